@@ -1,0 +1,1 @@
+"""GlanceNet: the single-pass grid detector, with its loss, labels, decoding and AP."""

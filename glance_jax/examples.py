@@ -1,0 +1,50 @@
+"""Augmented canvases to train the detector on. Host code."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glance_jax.boxes import area_xyxy
+from glance_jax.detect import canvas_region
+from glance_jax.labels import LabelledPhoto
+from glance_jax.model import GlanceConfig
+from vision_jax import affine, augment
+from vision_jax.images import read_image
+
+MAX_OBJECTS = 100
+MOSAIC_SHARE = 0.35
+MIN_VISIBLE = 0.25
+
+
+def training_canvas(
+    photos: Sequence[LabelledPhoto], config: GlanceConfig, index: int, rng: np.random.Generator
+) -> dict[str, NDArray]:
+    """One photo, or a mosaic of it and three others, with boxes padded by class -1."""
+    size = config.size
+    mosaic = rng.random() < MOSAIC_SHARE
+    panes = [(0, 0, size, size)]
+    if mosaic:
+        x, y = rng.integers(size * 0.3, size * 0.7, 2)
+        panes = [(0, 0, x, y), (x, 0, size, y), (0, y, x, size), (x, y, size, size)]
+
+    canvas = np.empty((size, size, 3), np.uint8)
+    objects = []
+    chosen = [index, *rng.integers(len(photos), size=len(panes) - 1)]
+    for (x0, y0, x1, y1), photo in zip(panes, (photos[i] for i in chosen), strict=True):
+        image, shape = read_image(photo.path), (y1 - y0, x1 - x0)
+        zoom = (0.45, 0.9) if mosaic else (0.7, 1.5)
+        view = augment.random_view(
+            rng, canvas_region(image.shape), size, zoom=zoom, stretch=1.35, slide=0.15
+        )
+        view = affine.shift((shape[1] - size) / 2, (shape[0] - size) / 2) @ view
+        canvas[y0:y1, x0:x1] = augment.random_colours(rng, affine.warp(image, view, shape))
+        whole = affine.move_xyxy(photo.boxes, view)
+        seen = affine.clip_xyxy(whole, shape)
+        for row in np.flatnonzero(area_xyxy(seen) > np.maximum(MIN_VISIBLE * area_xyxy(whole), 16)):
+            if photo.names[row] in config.classes:
+                objects.append([*(seen[row] + [x0, y0, x0, y0]), config.classes.index(photo.names[row])])
+
+    table = np.full((MAX_OBJECTS, 5), -1, np.float32)
+    table[: len(objects)] = np.reshape(objects[:MAX_OBJECTS], (-1, 5))
+    return {"canvas": canvas, "boxes": table[:, :4], "classes": table[:, 4].astype(np.int32)}

@@ -1,0 +1,33 @@
+import jax
+import numpy as np
+import pytest
+
+from vision_jax.convolution import convolve
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize(("size", "stride"), [(1, 1), (3, 1), (3, 2), (5, 2)])
+def test_values_and_gradients_match_lax(size, stride, depthwise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, 7, 10, 4)).astype(np.float32)
+    kernel = rng.normal(size=(size, size, *((1, 4) if depthwise else (4, 6)))).astype(np.float32)
+
+    def ours(x, kernel):
+        return convolve(x, kernel, stride=stride, depthwise=depthwise)
+
+    def reference(x, kernel):
+        return jax.lax.conv_general_dilated(
+            x,
+            kernel,
+            (stride, stride),
+            [(size // 2, size // 2)] * 2,
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+            feature_group_count=4 if depthwise else 1,
+        )
+
+    def outcome(function):
+        y, pull_back = jax.vjp(function, x, kernel)
+        return y, *pull_back(jax.numpy.cos(np.arange(y.size)).reshape(y.shape))
+
+    for got, expected in zip(*jax.jit(lambda: (outcome(ours), outcome(reference)))(), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-4)

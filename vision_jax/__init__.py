@@ -1,0 +1,1 @@
+"""What the models share: photos, augmentation, layers, pretrained trunks and weight files."""

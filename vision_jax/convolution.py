@@ -1,0 +1,78 @@
+"""Convolutions with odd kernels and symmetric padding, arranged for XLA on a CPU."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+
+def convolve(
+    x: Float[Array, "b h w i"],
+    kernel: Float[Array, "k k i_or_1 o"],
+    *,
+    stride: int = 1,
+    depthwise: bool = False,
+) -> Float[Array, "b h2 w2 o"]:
+    """As `lax.conv_general_dilated` with a padding of k // 2; one group a channel if depthwise."""
+    if len(kernel) > 1 or depthwise:
+        return _spatial(x, kernel, stride, depthwise)
+    x = x[:, ::stride, ::stride]
+    return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
+
+
+def _rows(x: Array) -> Array:
+    return x.reshape(-1, x.shape[-1])
+
+
+def _taps(x: Array, size: int, stride: int) -> list[Array]:
+    """What each of a kernel's size * size weights sees of `x`, in row-major order."""
+    batch, height, width, channels = x.shape
+    x = jnp.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
+    # Without the barrier XLA repeats the padding, and the layer before it, for every tap.
+    x = jax.lax.optimization_barrier(x)
+    steps = (1, stride, stride, 1)
+    return [
+        jax.lax.slice(x, (0, i, j, 0), (batch, i + height, j + width, channels), steps)
+        for i in range(size)
+        for j in range(size)
+    ]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2, 3))
+def _spatial(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
+    if depthwise:
+        # XLA's grouped convolution is over 20 times slower on a CPU than shifted multiply-adds.
+        first, *rest = map(jnp.multiply, _taps(x, len(kernel), stride), _rows(kernel))
+        return sum(rest, first)
+    padding = [(len(kernel) // 2,) * 2] * 2
+    return jax.lax.conv_general_dilated(
+        x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+    )
+
+
+def _forward(x: Array, kernel: Array, stride: int, depthwise: bool) -> tuple[Array, list[Array]]:
+    return _spatial(x, kernel, stride, depthwise), [x, kernel]
+
+
+def _backward(stride: int, depthwise: bool, saved: list[Array], dy: Array) -> tuple[Array, Array]:
+    """Autodiff's kernel gradient takes twice as long, and eight times as long if depthwise."""
+    x, kernel = saved
+    size, flipped = len(kernel), kernel[::-1, ::-1]
+    if depthwise:
+
+        def one_image(pair: tuple[Array, Array]) -> Array:  # Small enough to stay in the cache.
+            taps = _taps(pair[0][None], size, stride)
+            return jnp.stack([(tap[0] * pair[1]).sum((0, 1)) for tap in taps])
+
+        d_kernel = jax.lax.map(one_image, (x, dy)).sum(0)
+    else:
+        columns = jax.lax.optimization_barrier(_rows(dy).T)
+        d_kernel = jnp.stack([columns @ _rows(tap) for tap in _taps(x, size, stride)]).mT
+        flipped = flipped.mT
+    gaps = [(0, x.shape[a] - 1 - (dy.shape[a] - 1) * stride, stride - 1) for a in (1, 2)]
+    spread = jax.lax.pad(dy, jnp.zeros((), dy.dtype), [(0, 0, 0), *gaps, (0, 0, 0)])
+    return _spatial(spread, flipped, 1, depthwise), d_kernel.reshape(kernel.shape)
+
+
+_spatial.defvjp(_forward, _backward)
