@@ -1,6 +1,6 @@
 """The first pure core: from a canvas to boxes, with decoding and NMS."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -71,5 +71,5 @@ def canvas_to_boxes(
     network: Network[GlanceConfig], canvas: Real[Array, "h w 3"], min_score: float | Array
 ) -> Detections:
     """The objects on one RGB canvas (0..255), in its pixels."""
-    grid = GlanceNet(network.config).apply(network.variables, canvas[None])
+    grid: Any = GlanceNet(network.config).apply(network.variables, canvas[None])
     return suppress(grid.boxes[0], jax.nn.sigmoid(grid.logits[0]), min_score)

@@ -25,7 +25,7 @@ def training_canvas(
     mosaic = rng.random() < MOSAIC_SHARE
     panes = [(0, 0, size, size)]
     if mosaic:
-        x, y = rng.integers(size * 0.3, size * 0.7, 2)
+        x, y = rng.integers(size * 3 // 10, size * 7 // 10, 2)
         panes = [(0, 0, x, y), (x, 0, size, y), (0, y, x, size), (x, y, size, size)]
 
     canvas = np.empty((size, size, 3), np.uint8)
@@ -43,7 +43,9 @@ def training_canvas(
         seen = affine.clip_xyxy(whole, shape)
         for row in np.flatnonzero(area_xyxy(seen) > np.maximum(MIN_VISIBLE * area_xyxy(whole), 16)):
             if photo.names[row] in config.classes:
-                objects.append([*(seen[row] + [x0, y0, x0, y0]), config.classes.index(photo.names[row])])
+                objects.append(
+                    [*(seen[row] + [x0, y0, x0, y0]), config.classes.index(photo.names[row])]
+                )
 
     table = np.full((MAX_OBJECTS, 5), -1, np.float32)
     table[: len(objects)] = np.reshape(objects[:MAX_OBJECTS], (-1, 5))

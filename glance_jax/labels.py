@@ -30,10 +30,8 @@ class LabelledPhoto:
 
 def read_voc(folder: Path, split: str) -> list[LabelledPhoto]:
     """The photos of a split, such as "train", from one year's folder or a folder of years."""
-    listing = f"ImageSets/Main/{split}.txt"
-    lists = sorted([*folder.glob(listing), *folder.glob(f"*/{listing}")])
     photos, problems = [], []
-    for path in lists:
+    for path in split_lists(folder, split):
         for stem in _stems(path):
             try:
                 photos.append(_read_photo(path.parents[2], stem))
@@ -42,8 +40,16 @@ def read_voc(folder: Path, split: str) -> list[LabelledPhoto]:
     if problems:
         raise InputError("\n".join(problems))
     if not photos:
-        raise InputError(f"{folder}: found no photos listed in {listing}.\n{LAYOUT}")
+        raise InputError(
+            f"{folder}: found no photos listed in ImageSets/Main/{split}.txt.\n{LAYOUT}"
+        )
     return photos
+
+
+def split_lists(folder: Path, split: str) -> list[Path]:
+    """The files that list a split's photos, one for each year."""
+    name = f"ImageSets/Main/{split}.txt"
+    return sorted([*folder.glob(name), *folder.glob(f"*/{name}")])
 
 
 def _stems(path: Path) -> list[str]:

@@ -60,7 +60,9 @@ class GlanceNet(nn.Module):
         width = self.config.width
         *_, fine, _, coarse = MobileNet(frozen=self.config.frozen, name="trunk")(canvas, train)
         # The whole scene tells a boat from a bus at almost no cost.
-        scene = nn.Dense(width, kernel_init=nn.initializers.zeros, name="scene")(coarse.mean((1, 2)))
+        scene = nn.Dense(width, kernel_init=nn.initializers.zeros, name="scene")(
+            coarse.mean((1, 2))
+        )
         coarse = ConvNorm(width, name="reduce")(coarse, train)
         coarse += ConvNorm(width, 3, name="context")(coarse + scene[:, None, None], train)
         x = repeat_twice(coarse) + ConvNorm(width, name="lateral")(fine, train)
@@ -71,7 +73,9 @@ class GlanceNet(nn.Module):
         x = x.reshape(batch, rows * columns, width)
         small = nn.initializers.normal(0.01)
         rare = nn.initializers.constant(-5.5)  # Nearly every cell is background.
-        logits = nn.Dense(len(self.config.classes), kernel_init=small, bias_init=rare, name="classes")(x)
+        logits = nn.Dense(
+            len(self.config.classes), kernel_init=small, bias_init=rare, name="classes"
+        )(x)
         log_reach = nn.Dense(4, kernel_init=nn.initializers.zeros, name="sides")(x)
         reach = 3 * STRIDE * jnp.exp(jnp.minimum(log_reach / 2, 4))
         xy = STRIDE * (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5)

@@ -27,6 +27,7 @@ MIN_BOX_IOU = 0.8  # Between the prompt and the mask's own box: rejects masks of
 
 
 def load_model() -> Sam2Model:
+    """SAM 2.1, set up for an input of `SIDE`."""
     config = Sam2Config.from_pretrained(MODEL)
     config.prompt_encoder_config.image_size = SIDE
     config.vision_config.backbone_feature_sizes = [[SIDE // s] * 2 for s in (4, 8, 16)]
@@ -61,6 +62,7 @@ def segment(model: Sam2Model, photo: Image.Image, boxes: np.ndarray) -> tuple[An
 
 
 def main() -> None:
+    """Labels the photos."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("voc", type=Path, help="a year's folder, such as data/voc/VOC2007")
     parser.add_argument("out", type=Path)

@@ -29,6 +29,11 @@ def shift(x: float, y: float) -> View:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
+def inverse(view: View) -> View:
+    """From the view back to the photo."""
+    return np.asarray(np.linalg.inv(view), np.float64)
+
+
 def move_xyxy(xyxy: ArrayLike, view: View) -> NDArray[np.float64]:
     """The upright boxes around boxes seen through a view."""
     corners = np.asarray(xyxy)[..., [[0, 1], [2, 1], [0, 3], [2, 3]]] @ view[:2, :2].T + view[:2, 2]
@@ -50,8 +55,8 @@ def warp(
     image: NDArray[Any], view: View, shape: tuple[int, int], *, fill: tuple[int, ...] = GREY
 ) -> NDArray[Any]:
     """Renders a view of this (height, width), with `fill` wherever it leaves the image."""
-    seen = move_xyxy([0, 0, shape[1], shape[0]], np.linalg.inv(view)) + [-1, -1, 1, 1]
-    rows, columns = covered_pixels(seen, image.shape)
+    seen = move_xyxy([0, 0, shape[1], shape[0]], inverse(view))
+    rows, columns = covered_pixels(seen + np.array([-1, -1, 1, 1]), image.shape)
     image, view = image[rows, columns], view @ shift(columns.start, rows.start)
     if not image.size:
         image = np.full((1, 1, *image.shape[2:]), fill[: (*image.shape, 1)[2]], image.dtype)

@@ -33,7 +33,8 @@ def read_image(path: Path) -> Rgb:
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image in a known format.") from error
     except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or f"cannot be decoded: {error}"
+        raise InputError(f"{path}: {cause}") from error
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -50,8 +51,9 @@ def list_images(folder: Path) -> list[Path]:
 def _from_pil(image: Image.Image, name: object) -> Rgb:
     try:
         image = ImageOps.exif_transpose(image)
-        deep = image.mode[0] in "IF"  # Pillow would clip these to 255 instead of scaling them.
-        return _from_array(np.asarray(image if deep else image.convert("RGB")))
+        if image.mode[0] not in "IF":  # Pillow would clip these to 255 instead of scaling them.
+            image = image.convert("RGB")
+        return _from_array(np.asarray(image.convert("I;16") if image.mode == "I" else image))
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{name}: cannot be decoded: {error}") from error
 

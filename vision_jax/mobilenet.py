@@ -14,8 +14,8 @@ from safetensors.numpy import load_file
 from vision_jax.layers import EPSILON, ConvNorm
 
 HUB_NAME = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-MEAN = 255 * np.float32([0.485, 0.456, 0.406])
-STD = 255 * np.float32([0.229, 0.224, 0.225])
+MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class Plain(NamedTuple):
@@ -62,7 +62,9 @@ class InvertedBottleneck(nn.Module):
         features, hidden, start_size, middle_size, stride = self.spec
         y = x
         if start_size:
-            y = ConvNorm(x.shape[-1], start_size, depthwise=True, relu=False, name="dw_start")(y, train)
+            y = ConvNorm(x.shape[-1], start_size, depthwise=True, relu=False, name="dw_start")(
+                y, train
+            )
         y = ConvNorm(hidden, name="pw_exp")(y, train)
         if middle_size:
             y = ConvNorm(hidden, middle_size, stride, depthwise=True, name="dw_mid")(y, train)

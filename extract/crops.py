@@ -1,0 +1,58 @@
+"""From a box to its crop, and from a crop's soft mask back to the photo. Host code."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vision_jax import affine
+from vision_jax.errors import InputError
+
+
+class CropMask(NamedTuple):
+    """A square soft mask in 0..255, and the xyxy region of the photo that it covers."""
+
+    soft: NDArray[np.uint8]
+    region: NDArray[np.float64]
+
+    def enlarged(self, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
+        """The window that it covers in a photo of this (height, width), and the mask there.
+
+        Cutting after the enlargement keeps edges smooth. The cut is at half of the highest value,
+        so that a doubtful or tiny object still has a mask.
+        """
+        rows, columns = window = affine.covered_pixels(self.region, shape)
+        to_photo = affine.inverse(affine.view_of(self.region, len(self.soft)))
+        view = affine.shift(-columns.start, -rows.start) @ to_photo
+        size = (rows.stop - rows.start, columns.stop - columns.start)
+        soft = affine.warp(self.soft, view, size, fill=(0,))
+        return window, soft > soft.max() // 2
+
+
+def checked_xyxy(boxes: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """A caller's boxes, or single box, as an (n, 4) array of usable ones."""
+    expected = "boxes must be numbers of shape (n, 4), as x0 y0 x1 y1"
+    try:
+        array = np.array(boxes, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{expected}: {error}") from error
+    if array.shape not in ((0,), (4,)) and array.shape[1:] != (4,):
+        raise InputError(f"{expected}; got shape {array.shape}.")
+    array = array.reshape(-1, 4)
+    height, width = shape[:2]
+    for index, box in enumerate(array):
+        name = f"Box {index}, {box.tolist()},"
+        if not np.isfinite(box).all():
+            raise InputError(f"{name} is not finite.")
+        if (box[2:] < box[:2]).any():
+            raise InputError(f"{name} is inverted: boxes are x0 y0 x1 y1, with x0 <= x1, y0 <= y1.")
+        if (box[2:] < 0).any() or (box[:2] > [width, height]).any():
+            raise InputError(f"{name} lies outside the {width}x{height} photo.")
+    return array
+
+
+def grow_xyxy(box: ArrayLike, factor: float) -> NDArray[np.float64]:
+    """The box scaled about its centre, from sides of at least one pixel."""
+    low, high = np.reshape(box, (2, 2)).astype(np.float64)
+    reach = np.maximum(high - low, 1) * factor / 2
+    return np.concatenate([(low + high) / 2 - reach, (low + high) / 2 + reach])

@@ -1,0 +1,21 @@
+"""The superpixel graph, as dense matrices."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+
+def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
+    """Which superpixels share a side of a pixel."""
+    across, down = labels[:, :-1] * count + labels[:, 1:], labels[:-1] * count + labels[1:]
+    pairs = jnp.concatenate([across.ravel(), down.ravel()])
+    touches = jnp.zeros(count * count, bool).at[pairs].set(True, mode="promise_in_bounds")
+    touches = touches.reshape(count, count)
+    return (touches | touches.T) & ~jnp.eye(count, dtype=bool)
+
+
+def smoothness(
+    colours: Float[Array, "n 3"], adjacent: Bool[Array, "n n"], *, sigma: float, mu: float
+) -> Float[Array, "n n"]:
+    """w_ij = exp(-d² / 2σ²) + μ between neighbours, where d is their distance in CIELAB."""
+    squared = sum(jnp.square(channel[:, None] - channel) for channel in colours.T)
+    return adjacent * (jnp.exp(-squared / (2 * sigma**2)) + mu)

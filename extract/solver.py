@@ -1,0 +1,18 @@
+"""Saliency optimisation (Zhu et al., 2014): a least-squares cost, minimised in closed form."""
+
+import jax.numpy as jnp
+from jax.lax.linalg import cholesky
+from jax.scipy.linalg import cho_solve
+from jaxtyping import Array, Float
+
+
+def solve(
+    foreground: Float[Array, " n"], background: Float[Array, " n"], smoothness: Float[Array, "n n"]
+) -> Float[Array, " n"]:
+    """The s that minimises Σ bg_i s_i² + Σ fg_i (s_i - 1)² + Σ_{i<j} w_ij (s_i - s_j)².
+
+    The gradient is zero where (D - W + diag(bg + fg)) s = fg, with D the row sums of the symmetric
+    W. That matrix is positive definite if bg + fg > 0 somewhere in each connected part.
+    """
+    system = jnp.diag(smoothness.sum(1) + foreground + background) - smoothness
+    return cho_solve((cholesky(system, symmetrize_input=False), True), foreground)

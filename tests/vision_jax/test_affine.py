@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from vision_jax import affine, augment
+
+
+def test_a_view_at_the_photos_own_scale_is_a_slice(cat):
+    view = affine.view_of([30, 20, 94, 84], 64, flip=True)
+    np.testing.assert_array_equal(affine.warp(cat, view, (64, 64)), cat[20:84, 30:94][:, ::-1])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pixels_and_boxes_move_together(seed):
+    rng = np.random.default_rng(seed)
+    image = np.zeros((601, 803), np.uint8)
+    image[250:330, 350:470] = 255
+    view = augment.random_view(
+        rng, [200, 100, 600, 500], 96, zoom=(0.4, 2), stretch=1.5, slide=0.05, degrees=30
+    )
+    y, x = ndimage.center_of_mass(affine.warp(image, view, (96, 96), fill=(0,)))
+    box = affine.move_xyxy([350, 250, 470, 330], view)
+    np.testing.assert_allclose([x + 0.5, y + 0.5], (box[:2] + box[2:]) / 2, atol=0.25)
+
+
+def test_shrinking_does_not_alias():
+    stripes = np.tile(np.array([0, 255], np.uint8), (900, 450))
+    small = affine.warp(stripes, affine.view_of([0, 0, 900, 900], 100), (100, 100))
+    np.testing.assert_allclose(small[:-1, :-1], 127.5, atol=1)
+
+
+def test_a_view_beside_the_photo_is_all_fill(cat):
+    view = affine.view_of([-90, -90, -50, -50], 8)
+    assert (affine.warp(cat, view, (8, 8)) == affine.GREY).all()
