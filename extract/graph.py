@@ -16,6 +16,11 @@ def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
 def smoothness(
     colours: Float[Array, "n 3"], adjacent: Bool[Array, "n n"], *, sigma: float, mu: float
 ) -> Float[Array, "n n"]:
-    """w_ij = exp(-d² / 2σ²) + μ between neighbours, where d is their distance in CIELAB."""
+    """w_ij = exp(-d² / 2σ²) within two hops, plus μ between neighbours. Zhu et al. (2014).
+
+    d is the distance between the superpixels' colours.
+    """
+    hop = adjacent.astype(colours.dtype)
+    near = (hop + hop @ hop > 0) & ~jnp.eye(len(hop), dtype=bool)
     squared = sum(jnp.square(channel[:, None] - channel) for channel in colours.T)
-    return adjacent * (jnp.exp(-squared / (2 * sigma**2)) + mu)
+    return near * jnp.exp(-squared / (2 * sigma**2)) + mu * hop

@@ -83,4 +83,5 @@ def best_threshold(matches: Matches) -> float:
     levels = np.arange(19, 0, -1) / 20
     kept = matches.scores >= levels[:, None]
     f1 = 2 * (kept & matches.hits).sum(1) / (kept.sum(1) + matches.objects)
-    return float(levels[f1.argmax()])
+    tied = levels[f1 == f1.max()]
+    return float(tied[len(tied) // 2])

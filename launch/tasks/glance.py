@@ -58,8 +58,13 @@ def task(config: Config, model: GlanceConfig) -> Task:
         tuned = Network(dataclasses.replace(model, min_score=threshold), network.variables)
         return {"mAP": mean_ap, "min_score": threshold}, tuned
 
+    scorable = any(
+        name in model.classes and not difficult
+        for photo in validation
+        for name, difficult in zip(photo.names, photo.difficult, strict=True)
+    )
     example = partial(training_canvas, train, model)
-    return Task(init, loss, len(train), example, score if validation else None, "mAP")
+    return Task(init, loss, len(train), example, score if scorable else None, "mAP")
 
 
 def report(network: Network[GlanceConfig], folder: Path) -> str:

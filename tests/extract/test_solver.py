@@ -31,8 +31,8 @@ def test_a_chain_between_two_anchors_falls_in_equal_steps():
 def test_smoothness_matches_hand_worked_values():
     colours = jnp.float32([[0, 0, 0], [6, 8, 0], [6, 8, 0]])
     adjacent = graph.adjacency(jnp.array([[0, 1, 2]]), 3)
-    near = np.exp(-0.5) + 0.1
-    expected = [[0, near, 0], [near, 0, 1.1], [0, 1.1, 0]]
+    alike = np.exp(-0.5)
+    expected = [[0, alike + 0.1, alike], [alike + 0.1, 0, 1.1], [alike, 1.1, 0]]
     np.testing.assert_allclose(
         graph.smoothness(colours, adjacent, sigma=10, mu=0.1), expected, atol=1e-6
     )

@@ -11,7 +11,7 @@ from extract.colour import lab_from_rgb
 @jax.jit
 def slic(rgb):
     lab = lab_from_rgb(rgb.transpose(2, 0, 1))
-    return superpixels.slic(superpixels.features(lab, tile=8, compactness=20))
+    return superpixels.slic(lab, tile=8, compactness=20)
 
 
 def mosaic(seed):

@@ -38,4 +38,4 @@ def test_eleven_point_ap_matches_hand_worked_values(boxes, expected):
 
 
 def test_the_threshold_falls_between_the_last_hit_and_the_misses():
-    assert metrics.best_threshold(matches(A, B, NOTHING, NOTHING)["cat"]) == 0.8
+    assert metrics.best_threshold(matches(A, B, NOTHING, NOTHING)["cat"]) == 0.75
