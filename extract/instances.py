@@ -84,8 +84,15 @@ def labels_file(folder: Path, split: str) -> Path:
 def _run_lengths(segmentation: Any, height: int, width: int) -> Any:
     if isinstance(segmentation, dict):
         size, counts = segmentation["size"], segmentation["counts"]
-        return segmentation if isinstance(counts, str) else rle.frPyObjects(segmentation, *size)
+        if isinstance(counts, str):
+            return segmentation
+        if sum(counts) != size[0] * size[1]:
+            raise ValueError(f"its run lengths add up to {sum(counts)}, not {size[0]} x {size[1]}")
+        return rle.frPyObjects(segmentation, *size)
     polygons = [[*map(float, points)] for points in segmentation or () if len(points) >= 6]
     if not polygons:
         raise ValueError("its segmentation has no polygon of three or more points")
+    # pycocotools walks each side pixel by pixel, and would never get to the end of these.
+    if not all(abs(value) <= 10 * max(height, width) for points in polygons for value in points):
+        raise ValueError("its polygon has a point that is not finite, or far outside the photo")
     return rle.merge(rle.frPyObjects(polygons, height, width))

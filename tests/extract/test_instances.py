@@ -43,6 +43,8 @@ def test_polygons_and_both_kinds_of_rle_agree_and_crowds_are_left_out(tmp_path):
     [
         ({}, "'segmentation' is missing"),
         ({"segmentation": []}, "no polygon"),
+        ({"segmentation": [[0, 0, 3, 0, float("nan"), 3]]}, "not finite"),
+        ({"segmentation": {"size": [4, 6], "counts": [9, 2]}}, "add up to 11"),
         ({"segmentation": POLYGON, "image_id": 8}, "8 is missing"),
     ],
 )
