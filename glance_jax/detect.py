@@ -39,7 +39,7 @@ def suppress(
     scores: Float[Array, "cells classes"],
     min_score: float | Array,
     *,
-    max_iou: float = 0.5,
+    max_iou: float = 0.45,
     rival_iou: float = 0.8,
 ) -> Detections:
     """Greedy non-maximum suppression within each class, down to `min_score`.
