@@ -8,19 +8,16 @@ _XYZ_FROM_RGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
 _D65_WHITE = np.array([0.95047, 1.0, 1.08883])
+_LAB_FROM_CURVED = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]], float)
 
 
-def lab_from_rgb(rgb: Real[Array, "3 *pixels"]) -> Float[Array, "3 *pixels"]:
-    """From 0..255 to L in 0..100, a and b. Channels come first, so that pixels vectorise."""
+def lab_from_rgb(rgb: Real[Array, "*pixels 3"]) -> Float[Array, "3 *pixels"]:
+    """From 0..255 to L in 0..100, a and b. Channels move to the front, so that pixels vectorise."""
     value = rgb.astype(jnp.float32) / 255
-    r, g, b = jnp.where(value > 0.04045, _power((value + 0.055) / 1.055, 2.4), value / 12.92)
-    x, y, z = (
-        jnp.where(t > 0.008856, _power(t, 1 / 3), 7.787 * t + 16 / 116)
-        for t in (
-            i * r + j * g + k * b for i, j, k in (_XYZ_FROM_RGB / _D65_WHITE[:, None]).tolist()
-        )
-    )
-    return jnp.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+    linear = jnp.where(value > 0.04045, _power((value + 0.055) / 1.055, 2.4), value / 12.92)
+    xyz = jnp.tensordot(_XYZ_FROM_RGB / _D65_WHITE[:, None], linear, (1, -1), precision="highest")
+    curved = jnp.where(xyz > 0.008856, _power(xyz, 1 / 3), 7.787 * xyz + 16 / 116)
+    return jnp.tensordot(_LAB_FROM_CURVED, curved - 16 / 116, 1, precision="highest")
 
 
 def _power(x: Array, exponent: float) -> Array:

@@ -24,7 +24,7 @@ def training_crop(
     photo, mask = instance.photo(), instance.mask().view(np.uint8) * np.uint8(255)
 
     # Turning and recolouring make the few classes in the data stand for any object.
-    degrees = rng.choice([25, 180], p=[0.7, 0.3]) if rng.random() < TURNED_SHARE else 0
+    degrees = float(rng.choice([25, 180], p=[0.7, 0.3])) if rng.random() < TURNED_SHARE else 0
     turn = augment.random_view(rng, [0, 0, 1, 1], 1, degrees=degrees)
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     corners = np.concatenate(outlines)[:, 0]

@@ -6,11 +6,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
     """Which superpixels share a side of a pixel."""
-    across, down = labels[:, :-1] * count + labels[:, 1:], labels[:-1] * count + labels[1:]
-    pairs = jnp.concatenate([across.ravel(), down.ravel()])
-    touches = jnp.zeros(count * count, bool).at[pairs].set(True, mode="promise_in_bounds")
-    touches = touches.reshape(count, count)
-    return (touches | touches.T) & ~jnp.eye(count, dtype=bool)
+    touches = jnp.zeros((count, count), bool)
+    for a, b in ((labels[:, :-1], labels[:, 1:]), (labels[:-1], labels[1:])):
+        for pair in ((a, b), (b, a)):  # Transposing booleans would take XLA seconds to compile.
+            touches = touches.at[pair].set(True, mode="promise_in_bounds")
+    return touches & ~jnp.eye(count, dtype=bool)
 
 
 def smoothness(

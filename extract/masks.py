@@ -38,13 +38,12 @@ def crop_to_mask(
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    planes = crop.transpose(2, 0, 1).astype(jnp.float32)
-    small = _halve(planes).transpose(1, 2, 0)
+    small = _halve(crop.transpose(2, 0, 1).astype(jnp.float32)).transpose(1, 2, 0)
     coarse: Any = EvidenceNet(network.config).apply(network.variables, small[None])
     logits = jax.image.resize(coarse[0], crop.shape[:2], "linear")
     if method == "learned":
         evidence = jax.nn.sigmoid(jax.image.resize(coarse[0], small.shape[:2], "linear"))
-        logits += SHARPNESS * (saliency(lab_from_rgb(planes), evidence) - 0.5)
+        logits += SHARPNESS * (saliency(lab_from_rgb(crop), evidence) - 0.5)
     return jax.nn.sigmoid(logits)
 
 

@@ -71,7 +71,7 @@ def _boxes_chunk(network: Network[GlanceConfig], min_score: jax.Array, canvases:
 @partial(jax.jit, static_argnames="method")
 def _masks_chunk(network: Network[EvidenceConfig], method: str, crops: jax.Array) -> jax.Array:
     soft = jax.vmap(lambda crop: crop_to_mask(network, crop, method))(crops)
-    return jnp.rint(255 * soft).astype(jnp.uint8)
+    return (255 * soft + 0.5).astype(jnp.uint8)
 
 
 def _in_chunks(

@@ -1,9 +1,11 @@
 """SLIC superpixels (Achanta et al., 2012) as dense arithmetic on square tiles.
 
 Each tile seeds one centre, and a pixel chooses among the nine centres seeded around its tile. That
-stands in for SLIC's search window and gives every array a static shape.
+stands in for SLIC's search window and gives every array a static shape. An image is viewed as
+(rows, tile, columns, tile), over which a (rows, 1, columns, 1) grid of centres broadcasts.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -21,11 +23,11 @@ class Superpixels(NamedTuple):
 
     Attributes:
         centres: Mean L, a and b, then y and x in tiles.
-        choice: For each pixel of each tile, which of the nine centres `AROUND` it belongs to.
+        choice: Which of the nine centres `AROUND` its tile each pixel belongs to.
     """
 
     centres: Float[Array, "5 rows columns"]
-    choice: Int[Array, "rows columns pixels"]
+    choice: Int[Array, "rows tile columns tile"]
 
     @property
     def colours(self) -> Float[Array, "n 3"]:
@@ -34,14 +36,17 @@ class Superpixels(NamedTuple):
 
     def labels(self) -> Int[Array, "h w"]:
         """Each pixel's superpixel."""
-        rows, columns, _ = self.choice.shape
-        own = jnp.arange(rows * columns).reshape(rows, columns, 1)
-        return _from_tiles(own + (self.choice // 3 - 1) * columns + self.choice % 3 - 1)
+        rows, tile, columns, _ = self.choice.shape
+        own = jnp.arange(rows * columns).reshape(rows, 1, columns, 1)
+        offsets = jnp.array([dy * columns + dx for dy, dx in AROUND])
+        return (own + offsets.at[self.choice].get(mode="promise_in_bounds")).reshape(
+            rows * tile, -1
+        )
 
     def means(self, image: Float[Array, "h w"]) -> Float[Array, " n"]:
         """An image's mean over each superpixel; over its tile for one that has no pixels."""
-        tiles = _to_tiles(image[None], len(image) // len(self.choice))
-        return _means(tiles, self.choice, tiles.mean(-1)).ravel()
+        tiles = image.reshape(self.choice.shape)
+        return _means([tiles], self.choice, tiles.mean((1, 3))).ravel()
 
     def spread(
         self,
@@ -57,12 +62,19 @@ class Superpixels(NamedTuple):
         that finer scale, and draws none where the colours show none.
         """
         pixels = _features(lab, lab.shape[1] // len(self.choice))
-        weights = [(softness**2 + d) ** -3 for d in _distances(pixels, self.centres, compactness)]
-        nearby = _around(values.reshape(1, *self.centres.shape[1:]), 0)
-        votes = [
-            weight * value[0, ..., None] for weight, value in zip(weights, nearby, strict=True)
-        ]
-        return _from_tiles(reduce(jnp.add, votes) / reduce(jnp.add, weights))
+        nearby = _around(self.centres, FAR), _around(values.reshape(self.centres.shape[1:]), 0)
+
+        def vote(
+            sums: tuple[Array, Array], one: tuple[Array, ...]
+        ) -> tuple[tuple[Array, Array], None]:
+            centre, value = one
+            weight = (softness**2 + _distance(pixels, centre, compactness)) ** -3
+            return (sums[0] + weight * value[:, None, :, None], sums[1] + weight), None
+
+        # Unrolled, this fuses with the reshape into a scalar loop that takes eight times as long.
+        zero = jnp.zeros_like(pixels[0])
+        (votes, weights), _ = jax.lax.scan(vote, (zero, zero), tuple(map(jnp.stack, nearby)))
+        return (votes / weights).reshape(lab.shape[1:])
 
 
 def slic(
@@ -72,65 +84,45 @@ def slic(
     pixels = _features(lab, tile)
 
     def improve(_: Array, now: Superpixels) -> Superpixels:
-        distances = _distances(pixels, now.centres, compactness)
-        best, choice = distances[0], jnp.zeros_like(now.choice)
-        for index, distance in enumerate(distances[1:], 1):  # Fuses into one pass; argmin doesn't.
+        best, choice = jnp.full_like(pixels[0], jnp.inf), now.choice
+        for index, grid in enumerate(_around(now.centres, FAR)):  # One fused pass, unlike argmin.
+            distance = _distance(pixels, grid, compactness)
             best, choice = jnp.minimum(best, distance), jnp.where(distance < best, index, choice)
         return Superpixels(_means(pixels, choice, now.centres), choice)
 
-    seeds = Superpixels(pixels.mean(-1), jnp.zeros(pixels.shape[1:], jnp.int32))
+    centres = jnp.stack(jnp.broadcast_arrays(*(feature.mean((1, 3)) for feature in pixels)))
+    seeds = Superpixels(centres, jnp.zeros(pixels[0].shape, jnp.int32))
     return jax.lax.fori_loop(0, rounds, improve, seeds)
 
 
-def _to_tiles(image: Float[Array, "c h w"], tile: int) -> Float[Array, "c rows columns pixels"]:
-    """Gathers each square tile's pixels on the last axis."""
-    channels, height, width = image.shape
+def _features(lab: Array, tile: int) -> list[Array]:
+    """Each pixel's L, a, b, y and x, in tiled views that broadcast together."""
+    _, height, width = lab.shape
     if height % tile or width % tile:
         raise ValueError(f"A {width}x{height} image is no whole number of {tile}-pixel tiles.")
-    blocks = image.reshape(channels, height // tile, tile, width // tile, tile)
-    return blocks.swapaxes(2, 3).reshape(channels, height // tile, width // tile, -1)
-
-
-def _from_tiles(tiles: Array) -> Array:
-    """Undoes `_to_tiles` for one channel."""
-    rows, columns, pixels = tiles.shape
-    tile = round(pixels**0.5)
-    return tiles.reshape(rows, columns, tile, tile).swapaxes(1, 2).reshape(rows * tile, -1)
-
-
-def _features(lab: Array, tile: int) -> Array:
-    """Each pixel's colour and its position in tiles, as (5, rows, columns, pixels)."""
-    colours = _to_tiles(lab, tile)
-    row, column, pixel = jnp.indices(colours.shape[1:])
-    y, x = row + (pixel // tile + 0.5) / tile, column + (pixel % tile + 0.5) / tile
-    return jnp.concatenate([colours, y[None], x[None]])
+    y, x = (jnp.asarray((np.arange(n) + 0.5) / tile, lab.dtype) for n in (height, width))
+    colours = lab.reshape(3, height // tile, tile, width // tile, tile)
+    return [*colours, y.reshape(-1, tile, 1, 1), x.reshape(1, 1, -1, tile)]
 
 
 def _around(grid: Array, beyond: float) -> list[Array]:
-    """A (c, rows, columns) grid as seen at each of the nine offsets."""
-    _, rows, columns = grid.shape
-    padded = jnp.pad(grid, [(0, 0), (1, 1), (1, 1)], constant_values=beyond)
-    padded = jax.lax.optimization_barrier(padded)
-    return [padded[:, 1 + dy : 1 + dy + rows, 1 + dx : 1 + dx + columns] for dy, dx in AROUND]
+    """A (..., rows, columns) grid as seen at each of the nine offsets."""
+    *leading, rows, columns = grid.shape
+    padded = jnp.pad(grid, [(0, 0)] * len(leading) + [(1, 1)] * 2, constant_values=beyond)
+    return [padded[..., 1 + dy : 1 + dy + rows, 1 + dx : 1 + dx + columns] for dy, dx in AROUND]
 
 
-def _distances(pixels: Array, centres: Array, compactness: float) -> list[Array]:
-    """Each pixel's squared distance to each of its nine centres."""
-
-    def to(centre: Array) -> Array:
-        light, a, b, y, x = (
-            jnp.square(p - c[..., None]) for p, c in zip(pixels, centre, strict=True)
-        )
-        return light + a + b + compactness**2 * (y + x)
-
-    return [to(centre) for centre in _around(centres, FAR)]
+def _distance(pixels: Sequence[Array], centres: Array, compactness: float) -> Array:
+    """Each pixel's squared distance to the one centre that a (5, rows, columns) grid gives it."""
+    light, a, b, y, x = map(jnp.square, map(jnp.subtract, pixels, centres[..., None, :, None]))
+    return light + a + b + compactness**2 * (y + x)
 
 
-def _means(pixels: Array, choice: Array, otherwise: Array) -> Array:
-    """The (c, rows, columns) means of tiled pixels over each superpixel that has any."""
-    members = (choice[:, :, None] == np.arange(9)[:, None]).astype(pixels.dtype)
-    counted = jnp.concatenate([pixels, jnp.ones_like(pixels[:1])])
-    given = jnp.einsum("cyxp,yxkp->kcyx", counted, members, precision="highest")
+def _means(features: Sequence[Array], choice: Array, otherwise: Array) -> Array:
+    """The (c, rows, columns) means of tiled features over each superpixel that has any pixels."""
+    members = jax.nn.one_hot(choice.swapaxes(1, 2), 9, axis=2)
+    counted = jnp.stack(jnp.broadcast_arrays(*features, 1.0))
+    given = jnp.einsum("cyixj,yxkij->kcyx", counted, members, precision="highest")
     # What a tile gives to the centre on its right, that centre takes from its left.
     sums = reduce(jnp.add, [_around(part, 0)[8 - k] for k, part in enumerate(given)])
     return jnp.where(sums[-1] > 0, sums[:-1] / jnp.maximum(sums[-1], 1), otherwise)

@@ -25,7 +25,7 @@ def training_canvas(
     mosaic = rng.random() < MOSAIC_SHARE
     panes = [(0, 0, size, size)]
     if mosaic:
-        x, y = rng.integers(size * 3 // 10, size * 7 // 10, 2)
+        x, y = rng.integers(size * 3 // 10, size * 7 // 10, 2).tolist()
         panes = [(0, 0, x, y), (x, 0, size, y), (0, y, x, size), (x, y, size, size)]
 
     canvas = np.empty((size, size, 3), np.uint8)

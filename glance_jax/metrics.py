@@ -49,13 +49,14 @@ def match(
     """
     matches = {}
     for label, name in enumerate(classes):
-        pairs, objects = [], 0
+        pairs: list[tuple[float, bool]] = []
+        objects = 0
         for (boxes, scores, labels), photo in zip(found, photos, strict=True):
             rows = [row for row, other in enumerate(photo.names) if other == name]
             difficult, taken = photo.difficult[rows], set()
             objects += int((~difficult).sum())
             ious = iou_xyxy(np.asarray(boxes[labels == label, None]), photo.boxes[rows])
-            for iou, score in zip(ious, scores[labels == label], strict=True):
+            for iou, score in zip(ious, scores[labels == label].tolist(), strict=True):
                 if iou.max(initial=0) < min_iou:
                     pairs.append((score, False))
                 elif not difficult[nearest := iou.argmax()]:

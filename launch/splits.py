@@ -34,7 +34,7 @@ def held_out(paths: Sequence[Path], share: float) -> set[Path]:
     room = min(int(share * len(paths)), MAX_HELD_OUT)
     chosen: list[int] = []
     unvisited = np.ones(len(paths), bool)
-    for first in np.random.default_rng(0).permutation(len(paths))[: 4 * room]:
+    for first in np.random.default_rng(0).permutation(len(paths))[: 4 * room].tolist():
         if unvisited[first] and len(chosen) < room:
             scene = _scene(table, first, limit=room - len(chosen))
             unvisited[scene] = False

@@ -61,10 +61,14 @@ def warp(
     if not image.size:
         image = np.full((1, 1, *image.shape[2:]), fill[: (*image.shape, 1)[2]], image.dtype)
 
-    # Bilinear sampling aliases once it halves the size. Averaging 2x2 blocks is OpenCV's fast path.
-    while np.linalg.norm(view[:2, :2], axis=0).max() <= 0.5 and min(image.shape[:2]) > 1:
-        even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
-        image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        view = view @ np.diag([2, 2, 1])
+    # Bilinear sampling aliases below half size. At exactly half it averages pairs, and fast.
+    while True:
+        sides = np.array(image.shape[1::-1])
+        step = 1 + ((np.linalg.norm(view[:2, :2], axis=0) < 0.5) & (sides > 1))
+        if step.max() == 1:
+            break
+        width, height = sides // step
+        image = cv2.resize(image[: height * step[1], : width * step[0]], (width, height))
+        view = view @ np.diag([*step, 1])
     on_centres = shift(-0.5, -0.5) @ view @ shift(0.5, 0.5)
     return cv2.warpAffine(image, on_centres[:2], shape[::-1], borderValue=fill)

@@ -29,8 +29,6 @@ def _taps(x: Array, size: int, stride: int) -> list[Array]:
     """What each of a kernel's size * size weights sees of `x`, in row-major order."""
     batch, height, width, channels = x.shape
     x = jnp.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
-    # Without the barrier XLA repeats the padding, and the layer before it, for every tap.
-    x = jax.lax.optimization_barrier(x)
     steps = (1, stride, stride, 1)
     return [
         jax.lax.slice(x, (0, i, j, 0), (batch, i + height, j + width, channels), steps)
@@ -67,7 +65,7 @@ def _backward(stride: int, depthwise: bool, saved: list[Array], dy: Array) -> tu
 
         d_kernel = jax.lax.map(one_image, (x, dy)).sum(0)
     else:
-        columns = jax.lax.optimization_barrier(_rows(dy).T)
+        columns = jax.lax.optimization_barrier(_rows(dy).T)  # Transposed once, for all the taps.
         d_kernel = jnp.stack([columns @ _rows(tap) for tap in _taps(x, size, stride)]).mT
         flipped = flipped.mT
     gaps = [(0, x.shape[a] - 1 - (dy.shape[a] - 1) * stride, stride - 1) for a in (1, 2)]

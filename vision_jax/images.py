@@ -1,6 +1,7 @@
 """Photos, from files, PIL images or arrays, as 8-bit RGB."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +14,8 @@ from vision_jax.errors import InputError
 Rgb: TypeAlias = NDArray[np.uint8]
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | ArrayLike
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif")
+# Pillow cannot read HEIC, but such a photo should be reported, not passed over.
+SUFFIX = re.compile(r"\.(avif|bmp|gif|heic|jfif|jpe?g|png|p[gp]m|tiff?|webp)", re.IGNORECASE)
 
 
 def as_rgb(image: ImageLike) -> Rgb:
@@ -42,7 +44,7 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
+        if SUFFIX.fullmatch(path.suffix)
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

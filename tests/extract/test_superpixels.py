@@ -10,7 +10,7 @@ from extract.colour import lab_from_rgb
 
 @jax.jit
 def slic(rgb):
-    lab = lab_from_rgb(rgb.transpose(2, 0, 1))
+    lab = lab_from_rgb(rgb)
     return superpixels.slic(lab, tile=8, compactness=20)
 
 
@@ -34,7 +34,7 @@ def boundary_recall(labels, regions):
 def test_lab_matches_scikit_images():
     rgb = np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8)
     rgb[0, :3] = [[0], [5], [255]]
-    lab = jax.jit(lab_from_rgb)(rgb.transpose(2, 0, 1))
+    lab = jax.jit(lab_from_rgb)(rgb)
     np.testing.assert_allclose(lab.transpose(1, 2, 0), skimage.color.rgb2lab(rgb), atol=0.01)
 
 

@@ -23,9 +23,10 @@ def test_pixels_and_boxes_move_together(seed):
     np.testing.assert_allclose([x + 0.5, y + 0.5], (box[:2] + box[2:]) / 2, atol=0.25)
 
 
-def test_shrinking_does_not_alias():
-    stripes = np.tile(np.array([0, 255], np.uint8), (900, 450))
-    small = affine.warp(stripes, affine.view_of([0, 0, 900, 900], 100), (100, 100))
+@pytest.mark.parametrize("height", [100, 900])
+def test_shrinking_does_not_alias(height):
+    stripes = np.tile(np.array([0, 255], np.uint8), (height, 450))
+    small = affine.warp(stripes, affine.view_of([0, 0, 900, height], 100), (100, 100))
     np.testing.assert_allclose(small[:-1, :-1], 127.5, atol=1)
 
 
