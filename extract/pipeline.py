@@ -4,7 +4,7 @@ Both steps stream, so they hold a chunk of photos at a time, however many there 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from extract.crops import CropMask, grow_xyxy
 from extract.evidence import EvidenceConfig
@@ -58,9 +59,20 @@ def find_masks(
         region = grow_xyxy(affine.clip_xyxy(box, photo.shape), margin)
         return affine.warp(photo, affine.view_of(region, size), (size, size)), region
 
-    core = partial(_masks_chunk, network, method)
+    def core(crops: Rgb) -> jax.Array:
+        # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return _masks_chunk(network, method, crops).block_until_ready()
+
     for soft, region in _in_chunks(core, (crop(*pair) for pair in boxed)):
         yield CropMask(soft, region)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (The controller sees only libraries that are loaded.)
+
+    return ThreadpoolController()
 
 
 @jax.jit
