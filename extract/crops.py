@@ -28,6 +28,11 @@ class CropMask(NamedTuple):
         soft = affine.warp(self.soft, view, size, fill=(0,))
         return window, soft > soft.max() // 2
 
+    def paste(self, mask: NDArray[np.bool_]) -> None:
+        """Writes the `enlarged` mask into a blank one of the photo's size."""
+        window, inside = self.enlarged(mask.shape)
+        mask[window] = inside
+
 
 def checked_xyxy(boxes: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """A caller's boxes, or single box, as an (n, 4) array of usable ones."""

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Real
 
 from vision_jax.errors import InputError
 from vision_jax.layers import ConvNorm, repeat_twice
-from vision_jax.mobilenet import MobileNet
+from vision_jax.mobilenet import MobileNet, check_size
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,7 @@ class EvidenceConfig:
     frozen: int = 2
 
     def __post_init__(self) -> None:
-        if self.size <= 0 or self.size % 32:
-            raise InputError(f"size must be a positive multiple of 32, not {self.size}.")
+        check_size(self.size)
         if not self.margin >= 1:
             raise InputError(f"margin must be at least 1, not {self.margin}.")
 

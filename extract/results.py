@@ -66,6 +66,5 @@ class Targets(Boxes):
         """(n, height, width). For many targets in a large photo, take `targets[i].masks[0]`."""
         masks = np.zeros((len(self), *self.shape), bool)
         for mask, crop_mask in zip(masks, self.crop_masks, strict=True):
-            window, inside = crop_mask.enlarged(self.shape)
-            mask[window] = inside
+            crop_mask.paste(mask)
         return masks

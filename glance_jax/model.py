@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Real
 
-from vision_jax.errors import InputError
 from vision_jax.layers import ConvNorm, repeat_twice
-from vision_jax.mobilenet import MobileNet
+from vision_jax.mobilenet import MobileNet, check_size
 
 STRIDE = 16
 
@@ -38,8 +37,7 @@ class GlanceConfig:
     min_score: float = 0.5
 
     def __post_init__(self) -> None:
-        if self.size <= 0 or self.size % 32:
-            raise InputError(f"size must be a positive multiple of 32, not {self.size}.")
+        check_size(self.size)
 
 
 class Grid(NamedTuple):

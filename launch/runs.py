@@ -7,6 +7,7 @@ from pathlib import Path
 from launch.config import Config, flatten
 from vision_jax import weights
 from vision_jax.errors import InputError
+from vision_jax.files import write_whole
 
 RUNS = Path("runs")
 CONFIG = "config.json"
@@ -32,9 +33,7 @@ def claim(workdir: Path, config: Config) -> None:
             advice = f"{workdir} holds a run with another config. Choose another --workdir."
             raise InputError("\n".join([advice, *changes]))
     workdir.mkdir(parents=True, exist_ok=True)
-    partial = workdir / f"{CONFIG}.partial"
-    partial.write_text(text)
-    partial.replace(workdir / CONFIG)
+    write_whole(workdir / CONFIG, text.encode())
 
 
 def data_of(run: Path) -> list[Path]:

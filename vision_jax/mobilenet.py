@@ -11,6 +11,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float, Real
 from safetensors.numpy import load_file
 
+from vision_jax.errors import InputError
 from vision_jax.layers import EPSILON, ConvNorm
 
 HUB_NAME = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
@@ -98,6 +99,12 @@ class MobileNet(nn.Module):
             x = x if learns else jax.lax.stop_gradient(x)
             maps.append(x)
         return maps
+
+
+def check_size(size: int) -> None:
+    """Refuses an input side that the trunk cannot halve five times."""
+    if size <= 0 or size % 32:
+        raise InputError(f"size must be a positive multiple of 32, not {size}.")
 
 
 def from_timm(tensors: Mapping[str, np.ndarray], like: Mapping[str, Any]) -> dict[str, Any]:

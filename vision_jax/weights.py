@@ -13,6 +13,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from numpy.typing import DTypeLike
 
 from vision_jax.errors import InputError
+from vision_jax.files import write_whole
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "weights.safetensors"
@@ -40,9 +41,7 @@ def save(network: Network[Any], path: Path, dtype: DTypeLike = np.float32) -> No
         "part": network.config.part,
         "config": dataclasses.asdict(network.config),
     }
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(safetensors.numpy.save(tensors, {"shadowpick": json.dumps(header)}))
-    partial.replace(path)
+    write_whole(path, safetensors.numpy.save(tensors, {"shadowpick": json.dumps(header)}))
 
 
 def load(source: Path, configs: Mapping[str, type]) -> Network[Any]:

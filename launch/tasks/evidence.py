@@ -86,7 +86,6 @@ def mask_scores(
     for one, crop_mask in zip(instances, found, strict=True):
         truth = one.mask()
         mask = np.zeros_like(truth)
-        window, inside = crop_mask.enlarged(truth.shape)
-        mask[window] = inside
+        crop_mask.paste(mask)
         scores.append((mask_iou(mask, truth), edge_iou(mask, truth)))
     return dict(zip(("IoU", "edge_IoU"), np.mean(scores, axis=0).tolist(), strict=True))
