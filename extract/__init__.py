@@ -1,4 +1,4 @@
-"""Finds objects in a photo and cuts their masks.
+"""Finds objects in a photo and cuts their masks, and finds shadows.
 
 >>> import extract, skimage.data
 >>> targets = extract.segment_target(extract.load_params(), skimage.data.chelsea())
@@ -6,7 +6,8 @@
 (['cat'], (1, 300, 451))
 """
 
-from extract.api import detect_boxes, segment_batch, segment_target
+from cpnet_jax.predict import Shadows
+from extract.api import detect_boxes, detect_shadows, segment_batch, segment_target
 from extract.drawing import draw
 from extract.params import Params, load_params
 from extract.results import Boxes, Targets
@@ -16,8 +17,10 @@ __all__ = [
     "Boxes",
     "InputError",
     "Params",
+    "Shadows",
     "Targets",
     "detect_boxes",
+    "detect_shadows",
     "draw",
     "load_params",
     "segment_batch",

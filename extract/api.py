@@ -1,4 +1,4 @@
-"""Photo in, boxes and masks out."""
+"""Photo in, boxes, masks and shadows out."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from cpnet_jax.model import CPNetConfig
+from cpnet_jax.predict import Shadows, merged, scale_maps
 from extract import pipeline
 from extract.crops import checked_xyxy
 from extract.masks import METHODS
@@ -15,6 +17,7 @@ from extract.params import Params
 from extract.results import Boxes, Targets
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import ImageLike, Rgb, as_rgb
+from vision_jax.weights import Network
 
 GIVEN_LABEL = "object"
 
@@ -94,6 +97,32 @@ def segment_batch(
         masks = pipeline.find_masks(params.evidence, boxed, method)
         results += [Targets(**vars(one), crop_masks=list(islice(masks, len(one)))) for one in found]
     return results
+
+
+def detect_shadows(params: Params, img: ImageLike, *, merge: str | None = None) -> Shadows:
+    """Finds the shadows in a photo.
+
+    Args:
+        params: From `load_params`, with a run or file of a shadow preset among its sources.
+        img: An RGB array, a PIL image or a path.
+        merge: "or" or "mean": how the maps of the scales are merged. The weights' own by default.
+
+    Raises:
+        InputError: If the photo cannot be used, or `params` has no shadow network.
+    """
+    network, photo = shadow_network(params), as_rgb(img)
+    config = network.config
+    return merged(scale_maps(network, photo), photo.shape, merge or config.merge, config.threshold)
+
+
+def shadow_network(params: Params) -> Network[CPNetConfig]:
+    """`params.shadow`, which no shipped tier fills."""
+    if params.shadow is None:
+        raise InputError(
+            "These params have no shadow network. Train one with `python -m launch.train "
+            "--config=cpnet_sbu`, and name its run in `load_params` or --params."
+        )
+    return params.shadow
 
 
 def checked_filter(

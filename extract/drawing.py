@@ -1,8 +1,12 @@
 """Pictures of results. Host code."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
+from cpnet_jax.predict import Shadows
 from extract.results import Boxes, Targets
 from vision_jax.errors import InputError
 from vision_jax.images import ImageLike, Rgb, as_rgb
@@ -23,14 +27,17 @@ TINT = 0.4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw(img: ImageLike, targets: Boxes) -> Rgb:
-    """A copy of the photo with each target's tinted mask, outline, box, label and score."""
+def draw(img: ImageLike, targets: Boxes | Shadows) -> Rgb:
+    """A copy of the photo with each target's mask, box, label and score, or with its shadows."""
     picture = as_rgb(img).copy()
     if picture.shape[:2] != targets.shape:
         raise InputError(
-            f"The targets come from a photo of shape {targets.shape}, not {picture.shape[:2]}."
+            f"The results come from a photo of shape {targets.shape}, not {picture.shape[:2]}."
         )
     line = max(1, round(max(targets.shape) / 640))
+    if isinstance(targets, Shadows):
+        _tint(picture, targets.mask.view(np.uint8), PALETTE[0], line)
+        return picture
     colours = [PALETTE[row % len(PALETTE)] for row in range(len(targets))]
     worst_first = range(len(targets) - 1, -1, -1)
     if isinstance(targets, Targets):
@@ -41,6 +48,18 @@ def draw(img: ImageLike, targets: Boxes) -> Rgb:
     for row in worst_first:
         _frame(picture, targets.boxes[row], captions[row], colours[row], line)
     return picture
+
+
+def sheet(rows: Sequence[Sequence[tuple[str, Rgb]]], side: int = 256) -> Rgb:
+    """Captioned pictures in a table, each fitted into a square cell. Rows are of one length."""
+
+    def cell(caption: str, picture: Rgb) -> Rgb:
+        fitted = ImageOps.pad(Image.fromarray(picture), (side, side), color="gainsboro")
+        framed = np.array(ImageOps.expand(fitted, (2, 24, 2, 2), "white"))
+        cv2.putText(framed, caption, (4, 17), FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
+        return framed
+
+    return np.vstack([np.hstack([cell(*entry) for entry in row]) for row in rows])
 
 
 def _tint(window: Rgb, mask: np.ndarray, colour: Colour, line: int) -> None:

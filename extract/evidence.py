@@ -26,6 +26,7 @@ class EvidenceConfig:
     """
 
     part: ClassVar[str] = "evidence"
+    kind: ClassVar[str] = "evidence"
 
     size: int = 128
     margin: float = 1.25

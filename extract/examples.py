@@ -17,12 +17,30 @@ RECOLOURED_SHARE = 0.25
 
 
 def training_crop(
-    instances: Sequence[Instance], config: EvidenceConfig, index: int, rng: np.random.Generator
+    instances: Sequence[Instance],
+    config: EvidenceConfig,
+    index: int,
+    rng: np.random.Generator | None,
 ) -> dict[str, NDArray]:
-    """A crop around an object's jittered box, and its soft mask at half of the crop's size."""
+    """A crop around an object's box, and its soft mask at half of the crop's size."""
     instance, size = instances[index], config.crop_size
     photo, mask = instance.photo(), instance.mask().view(np.uint8) * np.uint8(255)
+    turn, box = _jittered(rng, mask) if rng else (np.eye(3), instance.box)
+    view = affine.view_of(grow_xyxy(box, config.margin), size) @ turn
 
+    def shrunk(image: NDArray[np.uint8], factor: int) -> NDArray:
+        return cv2.resize(image, (size // factor,) * 2, interpolation=cv2.INTER_AREA)
+
+    crop = shrunk(affine.warp(photo, view, (size, size)), 2)
+    if rng:
+        crop = augment.random_colours(rng, crop)
+        crop = crop[..., rng.permutation(3)] if rng.random() < RECOLOURED_SHARE else crop
+    soft = shrunk(affine.warp(mask, view, (size, size), fill=(0,)), 4)
+    return {"crop": crop, "mask": soft.astype(np.float32) / 255}
+
+
+def _jittered(rng: np.random.Generator, mask: NDArray[np.uint8]) -> tuple[affine.View, NDArray]:
+    """A turn of the photo, and a box with errors around the turned object."""
     # Turning and recolouring make the few classes in the data stand for any object.
     degrees = float(rng.choice([25, 180], p=[0.7, 0.3])) if rng.random() < TURNED_SHARE else 0
     turn = augment.random_view(rng, [0, 0, 1, 1], 1, degrees=degrees)
@@ -32,13 +50,4 @@ def training_crop(
     box = np.concatenate([turned[:, :2].min(0), turned[:, 2:].max(0)])
     error = 0.06 if rng.random() < LOOSE_SHARE else 0.008
     box += error * rng.normal(size=4).clip(-2.5, 2.5) * np.tile(box[2:] - box[:2], 2)
-    view = affine.view_of(grow_xyxy(box, config.margin), size) @ turn
-
-    def shrunk(image: NDArray[np.uint8], factor: int) -> NDArray:
-        return cv2.resize(image, (size // factor,) * 2, interpolation=cv2.INTER_AREA)
-
-    crop = augment.random_colours(rng, shrunk(affine.warp(photo, view, (size, size)), 2))
-    if rng.random() < RECOLOURED_SHARE:
-        crop = crop[..., rng.permutation(3)]
-    soft = shrunk(affine.warp(mask, view, (size, size), fill=(0,)), 4)
-    return {"crop": crop, "mask": soft.astype(np.float32) / 255}
+    return turn, box

@@ -7,13 +7,16 @@ from typing import Any
 
 import jax
 
+from cpnet_jax.model import CPNetConfig
 from extract.evidence import EvidenceConfig
 from glance_jax.model import GlanceConfig
 from vision_jax import weights
 from vision_jax.errors import InputError
 from vision_jax.weights import Network
 
-CONFIGS: dict[str, type] = {config.part: config for config in (GlanceConfig, EvidenceConfig)}
+CONFIGS: dict[str, type] = {
+    config.kind: config for config in (GlanceConfig, EvidenceConfig, CPNetConfig)
+}
 SHIPPED = Path(__file__).with_name("weights")
 TIERS = {"fast": ("glance_fast", "extract_fast")}
 
@@ -25,6 +28,7 @@ class Params:
 
     glance: Network[GlanceConfig]
     evidence: Network[EvidenceConfig]
+    shadow: Network[CPNetConfig] | None = None
 
 
 def load_params(*sources: str | os.PathLike[str]) -> Params:

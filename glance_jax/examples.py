@@ -18,27 +18,33 @@ MIN_VISIBLE = 0.25
 
 
 def training_canvas(
-    photos: Sequence[LabelledPhoto], config: GlanceConfig, index: int, rng: np.random.Generator
+    photos: Sequence[LabelledPhoto],
+    config: GlanceConfig,
+    index: int,
+    rng: np.random.Generator | None,
 ) -> dict[str, NDArray]:
-    """One photo, or a mosaic of it and three others, with boxes padded by class -1."""
+    """One photo, or a mosaic of it and three others, with boxes padded by class -1.
+
+    With no generator, it is the canvas that prediction would see.
+    """
     size = config.size
-    mosaic = rng.random() < MOSAIC_SHARE
-    panes = [(0, 0, size, size)]
-    if mosaic:
+    panes, chosen, zoom = [(0, 0, size, size)], [index], (0.7, 1.5)
+    if rng and rng.random() < MOSAIC_SHARE:
         x, y = rng.integers(size * 3 // 10, size * 7 // 10, 2).tolist()
         panes = [(0, 0, x, y), (x, 0, size, y), (0, y, x, size), (x, y, size, size)]
+        chosen, zoom = [index, *rng.integers(len(photos), size=3)], (0.45, 0.9)
 
     canvas = np.empty((size, size, 3), np.uint8)
     objects = []
-    chosen = [index, *rng.integers(len(photos), size=len(panes) - 1)]
     for (x0, y0, x1, y1), photo in zip(panes, (photos[i] for i in chosen), strict=True):
         image, shape = read_image(photo.path), (y1 - y0, x1 - x0)
-        zoom = (0.45, 0.9) if mosaic else (0.7, 1.5)
-        view = augment.random_view(
-            rng, canvas_region(image.shape), size, zoom=zoom, stretch=1.35, slide=0.15
-        )
+        region = canvas_region(image.shape)
+        view = affine.view_of(region, size)
+        if rng:
+            view = augment.random_view(rng, region, size, zoom=zoom, stretch=1.35, slide=0.15)
         view = affine.shift((shape[1] - size) / 2, (shape[0] - size) / 2) @ view
-        canvas[y0:y1, x0:x1] = augment.random_colours(rng, affine.warp(image, view, shape))
+        pane = affine.warp(image, view, shape)
+        canvas[y0:y1, x0:x1] = augment.random_colours(rng, pane) if rng else pane
         whole = affine.move_xyxy(photo.boxes, view)
         seen = affine.clip_xyxy(whole, shape)
         for row in np.flatnonzero(area_xyxy(seen) > np.maximum(MIN_VISIBLE * area_xyxy(whole), 16)):

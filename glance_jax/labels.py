@@ -8,7 +8,7 @@ import numpy as np
 from defusedxml import ElementTree
 from numpy.typing import NDArray
 
-from vision_jax.errors import InputError
+from vision_jax.errors import InputError, each
 
 LAYOUT = """\
 Get VOC 2007 from http://host.robots.ox.ac.uk/pascal/VOC/voc2007/ and point --data at its
@@ -30,15 +30,10 @@ class LabelledPhoto:
 
 def read_voc(folder: Path, split: str) -> list[LabelledPhoto]:
     """The photos of a split, such as "train", from one year's folder or a folder of years."""
-    photos, problems = [], []
-    for path in split_lists(folder, split):
-        for stem in _stems(path):
-            try:
-                photos.append(_read_photo(path.parents[2], stem))
-            except InputError as error:
-                problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
+    listed = [
+        (path.parents[2], stem) for path in split_lists(folder, split) for stem in _stems(path)
+    ]
+    photos = each(lambda entry: _read_photo(*entry), listed)
     if not photos:
         raise InputError(
             f"{folder}: found no photos listed in ImageSets/Main/{split}.txt.\n{LAYOUT}"

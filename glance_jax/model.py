@@ -28,6 +28,7 @@ class GlanceConfig:
     """
 
     part: ClassVar[str] = "glance"
+    kind: ClassVar[str] = "glance"
 
     classes: tuple[str, ...] = ()
     size: int = 320

@@ -5,9 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cpnet_jax import demo
+from cpnet_jax.model import CPNetConfig
 from extract.evidence import EvidenceConfig
 from glance_jax.model import GlanceConfig
 from vision_jax.errors import InputError, unknown
+
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,11 @@ class Config:
         data: The folders to train on.
         steps: Optimiser steps in all.
         batch_size: Examples in a step.
-        learning_rate: AdamW's peak, reached after 4% of the steps and followed by a cosine.
+        augment: Whether examples are augmented. Turn it off to fit a few photos.
+        learning_rate: AdamW's peak, which is followed by a cosine.
+        warmup: The share of the steps in which the rate rises to its peak.
+        beta2: The decay of Adam's second moment.
+        clip_norm: The highest norm of a gradient. Zero sets no limit.
         trunk_rate: The pretrained trunk's learning rate, as a share of that.
         weight_decay: AdamW's, on kernels only.
         average_over: The kept weights are a moving average over about this many steps.
@@ -29,11 +37,15 @@ class Config:
         seed: For the initial weights, the order of the data and its augmentation.
     """
 
-    model: GlanceConfig | EvidenceConfig
+    model: GlanceConfig | EvidenceConfig | CPNetConfig
     data: tuple[str, ...]
     steps: int
     batch_size: int = 16
+    augment: bool = True
     learning_rate: float = 1.5e-3
+    warmup: float = 0.04
+    beta2: float = 0.99
+    clip_norm: float = 10.0
     trunk_rate: float = 0.16
     weight_decay: float = 0.05
     average_over: int = 400
@@ -47,11 +59,12 @@ class Config:
         for name in positive.split():
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}.")
-        for name in ("trunk_rate", "weight_decay", "validation_share", "seed"):
+        for name in ("clip_norm", "trunk_rate", "weight_decay", "seed"):
             if not getattr(self, name) >= 0:
                 raise InputError(f"{name} must be zero or more, not {getattr(self, name)}.")
-        if self.validation_share > 0.5:
-            raise InputError(f"validation_share must be at most 0.5, not {self.validation_share}.")
+        for name, most in (("validation_share", 0.5), ("warmup", 0.5), ("beta2", 0.9999)):
+            if not 0 <= getattr(self, name) <= most:
+                raise InputError(f"{name} must be from 0 to {most}, not {getattr(self, name)}.")
 
 
 PRESETS = {
@@ -64,6 +77,29 @@ PRESETS = {
         trunk_rate=0.2,
         validation_share=0.06,
         checkpoint_every=1000,
+    ),
+    # Plain Adam, for about 150 epochs of SBU's 4,085 pairs.
+    "cpnet_sbu": Config(
+        CPNetConfig(),
+        ("data/sbu",),
+        steps=50_000,
+        batch_size=12,
+        learning_rate=1e-4,
+        warmup=0.0,
+        beta2=0.999,
+        clip_norm=0.0,
+        weight_decay=0.0,
+        average_over=1,
+    ),
+    "cpnet_demo": Config(
+        CPNetConfig(size=48, scales=(48,), width=4, blocks=3),
+        (str(demo.SOURCE),),
+        steps=300,
+        batch_size=8,
+        learning_rate=5e-3,
+        average_over=20,
+        validation_share=0.25,
+        checkpoint_every=60,
     ),
 }
 
@@ -78,7 +114,7 @@ def preset(name: str, overrides: Iterable[str] = ()) -> Config:
         known = flatten(dataclasses.asdict(config))
         if field not in known:
             raise unknown("config field", field, known)
-        config = _replace(config, field, _parse(field, text, type(known[field])))
+        config = _replace(config, field, _parse(field, text, known[field]))
     return config
 
 
@@ -88,11 +124,17 @@ def flatten(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name != "model"} | model
 
 
-def _parse(field: str, text: str, kind: type) -> Any:
+def _parse(field: str, text: str, old: Any) -> Any:
+    """The text as a value of the old one's type."""
+    if isinstance(old, tuple):
+        words = filter(None, map(str.strip, text.split(",")))
+        return tuple(_parse(field, word, old[0] if old else "") for word in words)
     try:
-        return tuple(filter(None, map(str.strip, text.split(",")))) if kind is tuple else kind(text)
-    except ValueError:
-        raise InputError(f"--config.{field} takes one {kind.__name__}, not {text!r}.") from None
+        return BOOLEANS[text.lower()] if isinstance(old, bool) else type(old)(text)
+    except (KeyError, ValueError):
+        raise InputError(
+            f"--config.{field} takes one {type(old).__name__}, not {text!r}."
+        ) from None
 
 
 def _replace(config: Any, field: str, value: Any) -> Any:

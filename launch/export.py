@@ -18,7 +18,7 @@ def main(args: list[str]) -> None:
     if len(args) != 2 or not args[1].endswith(".safetensors"):
         raise InputError("Usage: python -m launch.export RUN FILE.safetensors")
     run, path = map(Path, args)
-    if path.name == weights.RUN_WEIGHTS and path.with_name(runs.CONFIG).exists():
+    if path.name == weights.RUN_WEIGHTS and runs.is_run(path.parent):
         raise InputError(f"{path} holds a run's own weights. Choose another name.")
     network = weights.load(run, CONFIGS)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -37,7 +37,7 @@ def schedule(config: Config) -> optax.Schedule:
     """A linear warm-up, then a cosine down to 2% of the peak."""
     peak = config.learning_rate
     return optax.warmup_cosine_decay_schedule(
-        peak / 50, peak, config.steps // 25, config.steps, peak / 50
+        peak / 50, peak, int(config.warmup * config.steps), config.steps, peak / 50
     )
 
 
@@ -51,8 +51,10 @@ def optimiser(config: Config) -> optax.GradientTransformation:
         return {name: name == "trunk" for name in params}
 
     return optax.chain(
-        optax.clip_by_global_norm(10.0),
-        optax.adamw(schedule(config), b2=0.99, weight_decay=config.weight_decay, mask=kernels),
+        optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity(),
+        optax.adamw(
+            schedule(config), b2=config.beta2, weight_decay=config.weight_decay, mask=kernels
+        ),
         optax.masked(optax.scale(config.trunk_rate), trunk),
     )
 
@@ -80,7 +82,10 @@ def train_step(task: Task, config: Config, state: State, batch: Tree) -> tuple[S
 def batches(task: Task, config: Config, start: int) -> grain.DatasetIterator[Tree]:
     """The batches from step `start` on. Each depends only on the seed and its step."""
     examples = grain.MapDataset.range(task.size).seed(config.seed).shuffle().repeat()
-    stream = examples.random_map(task.example).batch(config.batch_size)[start : config.steps]
+    made = examples.random_map(
+        lambda index, rng: task.example(index, rng if config.augment else None)
+    )
+    stream = made.batch(config.batch_size)[start : config.steps]
     threads = grain.ReadOptions(num_threads=2, prefetch_buffer_size=4)
     return stream.to_iter_dataset(threads).__iter__()
 
@@ -88,7 +93,8 @@ def batches(task: Task, config: Config, start: int) -> grain.DatasetIterator[Tre
 def fit(task: Task, config: Config, workdir: Path) -> None:
     """Trains in `workdir`, from its newest checkpoint if it has one."""
     runs.claim(workdir, config)
-    network = task.init(jax.random.key(config.seed))
+    # The default generator takes ten times as long to compile, with a draw for every layer.
+    network = task.init(jax.random.key(config.seed, impl="rbg"))
     variables, average = (jax.tree.map(jnp.array, network.variables) for _ in range(2))
     moments = optimiser(config).init(variables["params"])
     state = State(jnp.int32(0), variables, average, moments, jnp.float32(-jnp.inf))
@@ -131,9 +137,10 @@ def _keep_if_best(
     metrics: dict[str, float] = {}
     if task.score:
         metrics, network = task.score(network)
-        if np.float32(metrics[task.goal]) < state.best:
+        merit = jnp.float32(task.merit(metrics))
+        if merit < state.best:
             return metrics, state
-        state = state._replace(best=jnp.float32(metrics[task.goal]))
+        state = state._replace(best=merit)
     weights.save(network, workdir / weights.RUN_WEIGHTS)
     return metrics, state
 

@@ -17,9 +17,8 @@ MAY_CHANGE = ("steps", "checkpoint_every", "log_every")
 
 def claim(workdir: Path, config: Config) -> None:
     """Records the config, unless the folder holds the work of a different one."""
-    text = json.dumps(
-        {"format_version": weights.FORMAT_VERSION, **dataclasses.asdict(config)}, indent=2
-    )
+    header = {"format_version": weights.FORMAT_VERSION, "kind": config.model.kind}
+    text = json.dumps(header | dataclasses.asdict(config), indent=2)
     if (workdir / weights.RUN_WEIGHTS).exists():
         if not (workdir / CONFIG).exists():
             raise InputError(f"{workdir} holds weights but no {CONFIG}. Choose another --workdir.")
@@ -34,6 +33,11 @@ def claim(workdir: Path, config: Config) -> None:
             raise InputError("\n".join([advice, *changes]))
     workdir.mkdir(parents=True, exist_ok=True)
     write_whole(workdir / CONFIG, text.encode())
+
+
+def is_run(path: Path) -> bool:
+    """Whether this is a run's folder."""
+    return (path / CONFIG).is_file() and (path / weights.RUN_WEIGHTS).is_file()
 
 
 def data_of(run: Path) -> list[Path]:

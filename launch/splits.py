@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vision_jax.errors import InputError
+from vision_jax.errors import each
 from vision_jax.images import read_image
 
 SAME_SCENE = 0.85
@@ -21,16 +21,7 @@ def held_out(paths: Sequence[Path], share: float) -> set[Path]:
     decodes every photo, so that all broken ones are reported before training starts.
     """
     paths = sorted(set(paths))
-    palettes, problems = [], []
-    for path in paths:
-        try:
-            palettes.append(_palette(path))
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
-
-    table = np.stack(palettes)
+    table = np.stack(each(_palette, paths))
     room = min(int(share * len(paths)), MAX_HELD_OUT)
     chosen: list[int] = []
     unvisited = np.ones(len(paths), bool)

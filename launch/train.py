@@ -10,19 +10,15 @@ from pathlib import Path
 
 from absl import flags
 
-from glance_jax.model import GlanceConfig
 from launch import command, loop, runs
 from launch.config import PRESETS, Config, preset
-from launch.tasks import evidence, glance
+from launch.parts import PARTS
 from vision_jax.errors import InputError
 
 
 def train_and_evaluate(config: Config, workdir: Path) -> None:
     """Trains the part that `config.model` describes, validating it at each checkpoint."""
-    if isinstance(config.model, GlanceConfig):
-        loop.fit(glance.task(config, config.model), config, workdir)
-    else:
-        loop.fit(evidence.task(config, config.model), config, workdir)
+    loop.fit(PARTS[config.model.part].task(config, config.model), config, workdir)
 
 
 def keep_freed_memory() -> None:

@@ -72,3 +72,8 @@ def warp(
         view = view @ np.diag([*step, 1])
     on_centres = shift(-0.5, -0.5) @ view @ shift(0.5, 0.5)
     return cv2.warpAffine(image, on_centres[:2], shape[::-1], borderValue=fill)
+
+
+def stretch(image: NDArray[Any], size: int) -> NDArray[Any]:
+    """The whole image, stretched over a square."""
+    return warp(image, view_of([0, 0, *image.shape[1::-1]], size), (size, size))

@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from vision_jax import affine
 from vision_jax.images import Rgb
+
+GAMMA = 2.2
 
 
 def random_view(
@@ -44,3 +46,13 @@ def random_colours(rng: np.random.Generator, image: Rgb) -> Rgb:
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])
     offset = np.full((3, 1), 115 * (1 - contrast))
     return np.asarray(cv2.transform(image, gains * np.hstack([contrast * mix, offset])), np.uint8)
+
+
+def to_linear(image: Rgb) -> NDArray[np.float32]:
+    """The light that the pixels stand for, in 0..1. Shade and exposure multiply this."""
+    return np.asarray(cv2.LUT(image, np.linspace(0, 1, 256, dtype=np.float32) ** GAMMA))
+
+
+def from_linear(light: NDArray[np.float32]) -> Rgb:
+    """From light back to pixels."""
+    return np.rint(255 * light.clip(0, 1) ** (1 / GAMMA)).astype(np.uint8)

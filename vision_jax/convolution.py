@@ -21,6 +21,23 @@ def convolve(
     return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
 
 
+def convolve_transposed(
+    x: Float[Array, "b h w i"], kernel: Float[Array, "3 3 i o"]
+) -> Float[Array, "b 2*h 2*w o"]:
+    """As `lax.conv_transpose` at stride 2 with "SAME" padding, less its products with zeros."""
+    batch, height, width, _ = x.shape
+    taps = [_rows(tap) for tap in _taps(x, 3, 1)]
+    # An even row is fed by the input rows before it and at it, and an odd one by the latter alone.
+    even, odd = [(0, 0), (1, 2)], [(1, 1)]
+
+    def phase(ys: list[tuple[int, int]], xs: list[tuple[int, int]]) -> Array:
+        first, *rest = (taps[3 * y + x] @ kernel[i, j] for y, i in ys for x, j in xs)
+        return sum(rest, first).reshape(batch, height, 1, width, -1)
+
+    rows = [jnp.concatenate([phase(ys, even), phase(ys, odd)], axis=4) for ys in (even, odd)]
+    return jnp.concatenate(rows, axis=2).reshape(batch, 2 * height, 2 * width, -1)
+
+
 def _rows(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vision_jax.errors import InputError
 
@@ -29,14 +31,29 @@ def as_rgb(image: ImageLike) -> Rgb:
 
 def read_image(path: Path) -> Rgb:
     """Decodes a file by its content, whatever its name."""
+    with opened(path) as image:
+        return _from_pil(image, path)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """`Image.open`, with errors that name the file."""
     try:
         with Image.open(path) as image:
-            return _from_pil(image, path)
+            yield image
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image in a known format.") from error
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or f"cannot be decoded: {error}"
         raise InputError(f"{path}: {cause}") from error
+
+
+def turned_like(path: Path, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A mask of a photo's pixels as they are stored, turned upright as the photo is."""
+    image, tag = Image.fromarray(mask), ExifTags.Base.Orientation
+    with opened(path) as photo:
+        image.getexif()[tag] = photo.getexif().get(tag, 1)
+    return np.array(ImageOps.exif_transpose(image))
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -24,7 +24,10 @@ ConfigT = TypeVar("ConfigT")
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Network(Generic[ConfigT]):
-    """A pytree whose leaves are Flax variables. The config is static, and names its `part`."""
+    """A pytree whose leaves are Flax variables.
+
+    The config is static. Its class names the `kind` of network, and the `part` that it can play.
+    """
 
     config: ConfigT = dataclasses.field(metadata={"static": True})
     variables: Mapping[str, Any] = dataclasses.field(repr=False)
@@ -39,13 +42,14 @@ def save(network: Network[Any], path: Path, dtype: DTypeLike = np.float32) -> No
     header = {
         "format_version": FORMAT_VERSION,
         "part": network.config.part,
+        "kind": network.config.kind,
         "config": dataclasses.asdict(network.config),
     }
     write_whole(path, safetensors.numpy.save(tensors, {"shadowpick": json.dumps(header)}))
 
 
 def load(source: Path, configs: Mapping[str, type]) -> Network[Any]:
-    """Reads a weight file, or a run's, as float32. `configs` gives each part's config class."""
+    """Reads a weight file, or a run's, as float32. `configs` gives each kind's config class."""
     path = source / RUN_WEIGHTS if source.is_dir() else source
     if not path.is_file():
         raise InputError(f"{path}: no such file. A run has one from its first checkpoint on.")
@@ -55,7 +59,8 @@ def load(source: Path, configs: Mapping[str, type]) -> Network[Any]:
             tensors = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: not a shadowpick weight file, or cut short.") from error
-    if header["format_version"] > FORMAT_VERSION or header["part"] not in configs:
+    kind = header.get("kind", header["part"])  # Release 0.1 had one kind for each part.
+    if header["format_version"] > FORMAT_VERSION or kind not in configs:
         raise InputError(f"{path} was written by a newer shadowpick. Upgrade to read it.")
     fields = {k: tuple(v) if isinstance(v, list) else v for k, v in header["config"].items()}
-    return Network(configs[header["part"]](**fields), unflatten_dict(tensors, sep="/"))
+    return Network(configs[kind](**fields), unflatten_dict(tensors, sep="/"))

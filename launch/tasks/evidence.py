@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from extract.metrics import edge_iou, mask_iou
 from glance_jax.boxes import area_xyxy
 from launch import splits
 from launch.config import Config
-from launch.tasks.base import Scorer, Task, Tree
+from launch.tasks.base import Request, Scorer, Task, Tree
 from vision_jax.errors import InputError
 from vision_jax.mobilenet import with_pretrained_trunk
 from vision_jax.weights import Network
@@ -54,11 +55,12 @@ def task(config: Config, model: EvidenceConfig) -> Task:
         return mask_scores(network, validation, "learned"), network
 
     example = partial(training_crop, train, model)
-    return Task(init, loss, len(train), example, score if validation else None, "IoU")
+    return Task(init, loss, len(train), example, score if validation else None, itemgetter("IoU"))
 
 
-def report(network: Network[EvidenceConfig], folder: Path) -> str:
+def report(network: Network[EvidenceConfig], request: Request) -> str:
     """The table of mask scores on a folder's test split, with the solver and without."""
+    folder = request.folder
     instances = read_coco(folder, "val")
     lines = [f"{folder}: masks from the true boxes of {len(instances)} objects"]
     lines.append(f"{'method':<10}{'IoU':>7}{'edge IoU':>10}")

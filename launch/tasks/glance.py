@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from glance_jax.loss import detection_losses
 from glance_jax.model import GlanceConfig, GlanceNet
 from launch import splits
 from launch.config import Config
-from launch.tasks.base import Scorer, Task, Tree
+from launch.tasks.base import Request, Scorer, Task, Tree
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import read_image
 from vision_jax.mobilenet import with_pretrained_trunk
@@ -64,11 +65,12 @@ def task(config: Config, model: GlanceConfig) -> Task:
         for name, difficult in zip(photo.names, photo.difficult, strict=True)
     )
     example = partial(training_canvas, train, model)
-    return Task(init, loss, len(train), example, score if scorable else None, "mAP")
+    return Task(init, loss, len(train), example, score if scorable else None, itemgetter("mAP"))
 
 
-def report(network: Network[GlanceConfig], folder: Path) -> str:
+def report(network: Network[GlanceConfig], request: Request) -> str:
     """The table of AP by class on a folder's `val` list."""
+    folder = request.folder
     photos = read_voc(folder, "val")
     matches = _match(network, photos)
     if not matches:

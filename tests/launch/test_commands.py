@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -9,24 +7,16 @@ from PIL import Image
 
 import extract
 from extract.metrics import mask_iou
-from launch import predict
+from launch import outputs, predict
 from launch.evaluate import evaluate
 
 
-def launch(folder, command, *args, status=0):
-    words = [sys.executable, "-m", f"launch.{command}", *map(str, args)]
-    result = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    assert "Traceback" not in result.stderr
-    return result.stdout + result.stderr
-
-
-def test_predict_with_no_input_finds_the_cat(tmp_path):
+def test_predict_with_no_input_finds_the_cat(launch, tmp_path):
     assert re.search(r"cat 0\.\d\d", launch(tmp_path, "predict"))
     assert Image.open(tmp_path / "out/cat.overlay.jpg").size == (451, 300)
 
 
-def test_one_bad_file_in_a_folder_is_reported_and_the_rest_are_done(params, cat, tmp_path):
+def test_one_bad_file_in_a_folder_is_reported_and_the_rest_are_done(launch, params, cat, tmp_path):
     (tmp_path / "photos/shelf").mkdir(parents=True)
     Image.fromarray(cat).save(tmp_path / "photos/shelf/chat é.png")
     Image.new("RGB", (64, 48)).save(tmp_path / "photos/shelf/chat é.jpg")
@@ -46,7 +36,7 @@ def test_a_rerun_leaves_no_stale_masks_and_reads_no_outputs(params, cat, tmp_pat
     Image.fromarray(cat).save(tmp_path / "a.png")
     three = extract.segment_target(params, cat, boxes=[[0, 0, 50, 50]] * 3)
     for targets in (three, three[0]):
-        predict.write_results(cat, targets, "a.png", tmp_path / "a.png")
+        outputs.write_targets(cat, targets, "a.png", tmp_path / "a.png")
     assert [path.name for path in tmp_path.glob("*mask*")] == ["a.png.mask-0.png"]
     assert list(predict.plan([tmp_path])[0].values()) == [tmp_path / "a.png"]
 
@@ -56,7 +46,7 @@ def test_photos_of_one_name_in_two_folders_do_not_collide(tmp_path):
     assert [name.as_posix() for name in names] == ["a/x.jpg", "b/x.jpg"]
 
 
-def test_a_detector_is_trained_scored_exported_and_loaded(shapes, tmp_path):
+def test_a_detector_is_trained_scored_exported_and_loaded(launch, shapes, tmp_path):
     settings = ["steps=120", "batch_size=8", "model.size=96", "validation_share=0.2"]
     options = [f"--config.{setting}" for setting in settings]
     log = launch(tmp_path, "train", "--config=glance_fast", f"--data={shapes / 'voc'}", *options)
@@ -70,7 +60,7 @@ def test_a_detector_is_trained_scored_exported_and_loaded(shapes, tmp_path):
     )
 
 
-def test_an_evidence_network_is_trained_and_scored(shapes, tmp_path):
+def test_an_evidence_network_is_trained_and_scored(launch, shapes, tmp_path):
     options = ["--config.steps=80", "--config.batch_size=8", "--config.model.size=64"]
     launch(tmp_path, "train", "--config=extract_fast", f"--data={shapes / 'coco'}", *options)
     (table,) = evaluate([str(tmp_path / "runs/extract_fast")])
@@ -83,10 +73,12 @@ def test_an_evidence_network_is_trained_and_scored(shapes, tmp_path):
     [
         (["train", "--config=extract_fast"], r"(?s)cocodataset\.org.*annotations\.json"),
         (["train", "--config=glance_fast", "--config.stepz=1"], "Unknown config field"),
+        (["train", "--config=cpnet_sbu"], "(?s)stonybrook.*ShadowMasks"),
+        (["predict", "--shadows"], "no shadow network"),
         (["evaluate"], "No run under runs/"),
         (["predict", "--target=unicorn"], "Unknown class"),
     ],
 )
-def test_a_command_that_cannot_start_says_why_and_writes_nothing(tmp_path, words, cause):
+def test_a_command_that_cannot_start_says_why_and_writes_nothing(launch, tmp_path, words, cause):
     assert re.search(cause, launch(tmp_path, *words, status=1))
     assert not list(tmp_path.iterdir())

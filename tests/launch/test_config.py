@@ -22,3 +22,9 @@ def test_overrides_take_their_fields_types():
 def test_a_bad_setting_is_refused_with_the_cause(name, override, cause):
     with pytest.raises(InputError, match=cause):
         preset(name, [override])
+
+
+def test_switches_and_lists_of_numbers_are_parsed():
+    model = preset("cpnet_sbu", ["model.unet=True", "model.scales=192, 256"]).model
+    assert (model.unet, model.scales) == (True, (192, 256))
+    assert not preset("cpnet_sbu", ["augment=false"]).augment

@@ -29,7 +29,10 @@ def line_task(score=None):
         seen = variables["batch_stats"]["seen"] + 1
         return {"squared": jnp.mean(error**2)}, {"batch_stats": {"seen": seen}}
 
-    return Task(init, loss, 50, lambda i, rng: {"x": np.float32(i / 50 + rng.random())}, score, "q")
+    def example(index, rng):
+        return {"x": np.float32(index / 50 + rng.random())}
+
+    return Task(init, loss, 50, example, score, lambda metrics: metrics["q"])
 
 
 def variables_of(run):

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from vision_jax.convolution import convolve
+from vision_jax.convolution import convolve, convolve_transposed
 
 
 @pytest.mark.parametrize("depthwise", [False, True])
@@ -31,3 +31,10 @@ def test_values_and_gradients_match_lax(size, stride, depthwise):
 
     for got, expected in zip(*jax.jit(lambda: (outcome(ours), outcome(reference)))(), strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-4)
+
+
+def test_the_transposed_convolution_matches_xlas():
+    rng = np.random.default_rng(0)
+    x, kernel = rng.random((2, 3, 5, 4), np.float32), rng.random((3, 3, 4, 6), np.float32)
+    expected = jax.lax.conv_transpose(x, kernel, (2, 2), "SAME")
+    np.testing.assert_allclose(jax.jit(convolve_transposed)(x, kernel), expected, rtol=1e-5)

@@ -1,0 +1,1 @@
+"""CPNet: shadow detection, with its loss, mask folders, compositor, prediction and BER."""

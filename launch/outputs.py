@@ -1,0 +1,88 @@
+"""The files that `launch.predict` writes for a photo."""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+import extract
+from vision_jax.errors import InputError
+from vision_jax.images import Rgb
+
+OUTPUT = re.compile(r".+\.(overlay\.jpg|mask-\d+\.png)")
+MARKER = "model-labelled.json"
+PHOTOS, MASKS, OVERLAYS = "ShadowImages", "ShadowMasks", "ShadowOverlays"
+
+
+def is_output(path: Path, folder: Path) -> bool:
+    """Whether a file found below a folder of inputs is one of ours, and so no input."""
+    below = [parent for parent in path.parents if folder in parent.parents]
+    return bool(OUTPUT.fullmatch(path.name)) or any(
+        parent.name in (PHOTOS, MASKS) and parent.with_name(MARKER).exists() for parent in below
+    )
+
+
+def write_targets(photo: Rgb, targets: extract.Targets, source: str, stem: Path) -> Path:
+    """Writes a photo's masks, JSON and overlay over any earlier ones, and returns the overlay."""
+
+    def mask_path(number: int) -> Path:
+        return Path(f"{stem}.mask-{number}.png")
+
+    records: list[dict[str, Any]] = []
+    for number, one in enumerate(targets):
+        _write_mask(one.masks[0], mask_path(number))
+        records.append(
+            {
+                "label": one.labels[0],
+                "score": round(float(one.scores[0]), 4),
+                "box": [round(side, 1) for side in one.boxes[0].tolist()],
+                "area": int(np.count_nonzero(one.masks)),
+                "mask": mask_path(number).name,
+            }
+        )
+    for stale in takewhile(Path.exists, map(mask_path, count(len(targets)))):
+        stale.unlink()
+    height, width = targets.shape
+    summary = {"photo": source, "width": width, "height": height, "targets": records}
+    _with_folder(Path(f"{stem}.json")).write_text(json.dumps(summary, indent=2) + "\n")
+    return _write_picture(extract.draw(photo, targets), Path(f"{stem}.overlay.jpg"))
+
+
+def claim_shadow_folder(out: Path, sources: Sequence[str]) -> None:
+    """Marks a folder as model-labelled, unless it holds labels that are not ours to replace."""
+    if not (out / MARKER).exists() and any((out / name).exists() for name in (PHOTOS, MASKS)):
+        raise InputError(f"{out} holds a data set that no model labelled. Choose another --out.")
+    _with_folder(out / MARKER).write_text(json.dumps({"model_labelled_by": sources}) + "\n")
+
+
+def write_shadows(
+    photo: Rgb, shadows: extract.Shadows, file: Path, name: Path, mask_name: Path, out: Path
+) -> Path:
+    """Adds a photo and its mask to a folder laid out as SBU is, and returns its overlay."""
+    _write_mask(shadows.mask, out / MASKS / mask_name)
+    copy = _with_folder(out / PHOTOS / name)
+    if not (copy.exists() and copy.samefile(file)):
+        shutil.copyfile(file, copy)
+    return _write_picture(extract.draw(photo, shadows), out / OVERLAYS / f"{name}.overlay.jpg")
+
+
+def _write_mask(mask: NDArray[np.bool_], path: Path) -> None:
+    cv2.imencode(".png", mask.view(np.uint8) * np.uint8(255))[1].tofile(_with_folder(path))
+
+
+def _write_picture(picture: Rgb, path: Path) -> Path:
+    Image.fromarray(picture).save(_with_folder(path), quality=92)
+    return path
+
+
+def _with_folder(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,107 @@
+"""Training and scoring the shadow network."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from cpnet_jax import demo, metrics
+from cpnet_jax.examples import training_square
+from cpnet_jax.loss import soft_jaccard_loss
+from cpnet_jax.masks import are_probabilities, read_prediction
+from cpnet_jax.model import MERGES, CPNet, CPNetConfig
+from cpnet_jax.pairs import LAYOUT, Labelled, MaskFolder, read_pairs, splits_in
+from cpnet_jax.predict import merged, scale_maps
+from launch import splits
+from launch.config import Config
+from launch.tasks.base import Request, Scorer, Task, Tree
+from launch.tasks.shadow_report import ber_report
+from vision_jax.errors import InputError, each
+from vision_jax.images import Rgb
+from vision_jax.weights import Network
+
+
+def task(config: Config, model: CPNetConfig) -> Task:
+    """Trains on the pairs of `config.data` that lie in no test folder."""
+    pairs = [pair for folder in config.data for pair in _read(Path(folder), "train")]
+    held = splits.held_out([pair.path for pair in pairs], config.validation_share)
+    train = [pair for pair in pairs if pair.path not in held]
+    validation = [pair for pair in pairs if pair.path in held]
+    print(f"{len(train)} pairs to train on, {len(validation)} held out")
+
+    def init(key: Array) -> Network[CPNetConfig]:
+        squares = np.zeros((1, model.size, model.size, 3), np.uint8)
+        return Network(model, jax.jit(CPNet(model).init)(key, squares))
+
+    def loss(variables: Tree, batch: Tree, key: Array) -> tuple[dict[str, Array], Tree]:
+        logits, stats = CPNet(model).apply(
+            variables, batch["square"], True, rngs={"dropout": key}, mutable="batch_stats"
+        )
+        return {"jaccard": soft_jaccard_loss(batch["mask"], jax.nn.sigmoid(logits))}, stats
+
+    def score(network: Network[CPNetConfig]) -> tuple[dict[str, float], Network[Any]]:
+        counts = [
+            metrics.count_pixels(_masks(network, [model.merge], photo)[0], truth)
+            for photo, truth in (pair.load() for pair in validation)
+        ]
+        return {"BER": metrics.pooled(np.array(counts)).ber}, network
+
+    # On photos with no shadow, the weights that never find any would be chosen as the best.
+    scorable = any(pair.load()[1].any() for pair in validation)
+    example = partial(training_square, train, model)
+    return Task(init, loss, len(train), example, score if scorable else None, lambda m: -m["BER"])
+
+
+def report(network: Network[CPNetConfig], request: Request) -> str:
+    """The table of BER on a folder's test split, for each way to merge the scales."""
+    config = network.config
+    others = [merge for merge in MERGES if merge != config.merge and len(config.scales) > 1]
+    merges = [config.merge, *others]
+    method = (
+        f"Maps at the scales {list(config.scales)} are enlarged bilinearly to the mask's size, "
+        f"merged as the result's name says, and cut above {config.threshold}."
+    )
+    pairs = _read(request.folder, "test")
+    return ber_report(request, pairs, merges, lambda _, rgb: _masks(network, merges, rgb), method)
+
+
+def report_predictions(request: Request) -> str:
+    """The same table for another method, whose masks are in the folder `request.source`."""
+    if not (folder := Path(request.source)).is_dir():
+        raise InputError(f"{folder}: no such folder of predictions.")
+    pairs, masks = _read(request.folder, "test"), MaskFolder(folder)
+    soft = are_probabilities(each(lambda pair: masks.file_for(pair.name, pair.path), pairs))
+
+    def find(pair: Labelled, photo: Rgb) -> list[NDArray[np.bool_]]:
+        return [read_prediction(masks.file_for(pair.name, pair.path), photo.shape, soft=soft)]
+
+    method = (
+        f"Files are read as {'probabilities' if soft else 'masks'}, enlarged bilinearly to the "
+        "true mask's size, and cut above half of white."
+    )
+    return ber_report(request, pairs, ["predictions"], find, method)
+
+
+SCORER = Scorer(
+    report,
+    can_score=lambda folder: folder == demo.SOURCE or bool(splits_in(folder)),
+    has_test_split=lambda folder: folder == demo.SOURCE or bool(splits_in(folder) - {"train"}),
+    default_data=Path("data/sbu"),
+    layout=LAYOUT,
+)
+
+
+def _read(folder: Path, split: str) -> Sequence[Labelled]:
+    return demo.composites(split) if folder == demo.SOURCE else read_pairs(folder, split)
+
+
+def _masks(
+    network: Network[CPNetConfig], merges: Sequence[str], photo: Rgb
+) -> list[NDArray[np.bool_]]:
+    maps = scale_maps(network, photo)
+    return [merged(maps, photo.shape, merge, network.config.threshold).mask for merge in merges]
