@@ -12,7 +12,7 @@ from cpnet_jax.compositor import composite
 from vision_jax import affine, augment
 from vision_jax.images import Rgb, read_image
 
-SOURCE = Path("composites")  # What `--data` calls it.
+SOURCE = Path("skimage-composites")  # What `--data` calls it.
 SIZE = 96
 COPIES = {"train": 60, "test": 20}
 PHOTOS = {

@@ -18,7 +18,7 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
     levels = _levels(path)
     white = _white(levels)
     if 0 < levels.max() <= white / 2:
-        if not _is_binary(levels):
+        if not (_is_binary(levels) and np.ptp(levels)):
             raise InputError(
                 f"{path}: its values run up to {levels.max()}, so it is unclear which are shadow. "
                 "Save shadow as 255, and the rest as 0."
@@ -46,7 +46,10 @@ def read_prediction(path: Path, shape: tuple[int, ...], *, soft: bool) -> NDArra
 
 
 def _levels(path: Path) -> NDArray[Any]:
-    """Each pixel's brightest channel. A palette's colours count, as its order can be any."""
+    """Each pixel's brightest channel.
+
+    A palette's order can be any, so its indices count only where none of its colours is dark.
+    """
     with opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
         if image.mode[0] in "IF" or (image.mode == "L" and not image.has_transparency_data):
@@ -55,7 +58,13 @@ def _levels(path: Path) -> NDArray[Any]:
     levels = np.maximum.reduce(colours)
     if np.ptp(alpha) and not np.ptp(levels[alpha > 0]):  # One paint on a clear layer.
         return alpha
-    return np.minimum(levels, alpha)
+    if (levels := np.minimum(levels, alpha)).min() > 127 and np.ptp(colours, axis=0).any():
+        if image.mode != "P":
+            raise InputError(
+                f"{path}: none of its colours is dark, so it is unclear which is shadow."
+            )
+        return np.asarray(image) > 0
+    return levels
 
 
 def _white(levels: NDArray[Any]) -> float:

@@ -11,6 +11,8 @@ from vision_jax.errors import InputError, unknown
 from vision_jax.layers import BatchNorm, Conv, ConvTransposed, max_pool
 
 MERGES = ("or", "mean")
+# Most pixels are lit. At a rate of 1e-4, the last bias would take thousands of steps to learn that.
+PRIOR = -2.0
 
 
 @dataclass(frozen=True)
@@ -115,4 +117,4 @@ class CPNet(nn.Module):
         x = ConvReluNorm(x.shape[-1] // 2, name="bridge")(x, train)
         for number, skip in enumerate(reversed(skips), 1):
             x = Expanding(summed, name=f"expanding_{number}")(x, skip, train)
-        return Conv(1, name="logit")(x)[..., 0]
+        return Conv(1, name="logit")(x)[..., 0] + PRIOR

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -24,8 +24,15 @@ it into data/sbu, or point --data at a folder that has one of these in it or bel
   images/ and masks/                where images/NAME.jpg has masks/NAME.png
 Any other two folders can be named as --data=PHOTOS:MASKS."""
 
-PHOTOS = re.compile(r".*(image|img|photo|input|rgb).*|.+_a", re.IGNORECASE)
-MASKS = re.compile(r".*(mask|truth|label).*|gts?|.+_b", re.IGNORECASE)
+KNOWN = {
+    "ShadowImages": "ShadowMasks",
+    "InputImages": "GroundTruth",
+    "train_A": "train_B",
+    "test_A": "test_B",
+    "images": "masks",
+}
+PHOTOS = re.compile(r".*(image|img|photo|input|rgb).*", re.IGNORECASE)
+MASKS = re.compile(r".*(mask|truth|label).*|gts?", re.IGNORECASE)
 TEST = re.compile(r"(.*[-_ ])?test(ing|[-_ ]?(a|set|data|images?))?", re.IGNORECASE)
 VAL = re.compile(r"(.*[-_ ])?val(id|idation)?([-_ ]?(a|set|data|images?))?", re.IGNORECASE)
 MASK_ENDING = re.compile(r"[-_.](mask|gt|jpe?g|png)$", re.IGNORECASE)
@@ -71,13 +78,11 @@ def read_pairs(source: Path, split: str) -> list[Pair]:
     Training never gets what lies in a folder named for test or validation. Testing gets the first
     of those two that exists, or else everything.
     """
-    found = list(_photos(source))
-    if not found:
+    if not (found := _photos(source)):
         raise InputError(f"{source}: found no photos with a folder of masks.\n{LAYOUT}")
-    splits = {side for _, _, _, side in found}
     if split == "test":
-        split = next(side for side in ("test", "val", "train") if side in splits)
-    if split not in splits:
+        split = next(side for side in ("test", "val", "train") if side in found)
+    if split not in found:
         raise InputError(f"{source} holds only test photos, which must not be trained on.")
 
     def checked(name: str, path: Path, masks: MaskFolder) -> Pair:
@@ -85,12 +90,12 @@ def read_pairs(source: Path, split: str) -> list[Pair]:
         pair.load()
         return pair
 
-    return each(lambda row: checked(*row[:3]), [row for row in found if row[3] == split])
+    return each(lambda row: checked(*row), found[split])
 
 
 def splits_in(source: Path) -> set[str]:
     """Which of "train", "val" and "test" it has photos for, with a folder of masks."""
-    return {side for _, _, _, side in _photos(source)}
+    return set(_photos(source))
 
 
 class MaskFolder:
@@ -117,20 +122,22 @@ class MaskFolder:
         return paths[0]
 
 
-def _photos(source: Path) -> Iterator[tuple[str, Path, MaskFolder, str]]:
-    """Each photo's name, path, masks and split."""
+def _photos(source: Path) -> dict[str, list[tuple[str, Path, MaskFolder]]]:
+    """Each photo's name, path and masks, by split."""
     if not source.exists() and os.pathsep in str(source):
         photos, masks = map(Path, str(source).split(os.pathsep, 1))
         source, folders = photos.parent, [(photos, masks)]
     else:
-        folders = list(_folder_pairs(source, MAX_DEPTH))
+        folders = _folder_pairs(source, MAX_DEPTH)
     # The names above the source are the user's own, and say nothing of splits.
     own = [source.name] if source.name.lower() in ("sbu-test", "test", "val") else []
+    found = defaultdict(list)
     for photos, masks in folders:
         index = MaskFolder(masks)
         for path in list_images(photos):
             split = _split([*own, *path.parent.relative_to(source).parts])
-            yield path.relative_to(photos).as_posix(), path, index, split
+            found[split].append((path.relative_to(photos).as_posix(), path, index))
+    return found
 
 
 def _split(folders: Sequence[str]) -> str:
@@ -140,16 +147,17 @@ def _split(folders: Sequence[str]) -> str:
     return "train"
 
 
-def _folder_pairs(folder: Path, depth: int) -> Iterator[tuple[Path, Path]]:
-    inside = sorted(path for path in folder.glob("[!.]*/") if path.name != "__MACOSX")
-    masks = [path for path in inside if MASKS.fullmatch(path.name)]
-    photos = [path for path in inside if PHOTOS.fullmatch(path.name) and path not in masks]
-    for one in photos if masks else ():
-        # Among several, train_images goes with train_masks.
-        own = [mask for mask in masks if mask.name[:3] == one.name[:3] or len(masks + photos) == 2]
-        if len(own) != 1:
-            raise InputError(f"{one}: cannot tell which masks are its own. Pass PHOTOS:MASKS.")
-        yield one, own[0]
-    if depth and not (photos and masks):
-        for path in inside:
-            yield from _folder_pairs(path, depth - 1)
+def _folder_pairs(folder: Path, depth: int) -> list[tuple[Path, Path]]:
+    """The folders of photos and masks here, or else in the folders below."""
+    inside = {path.name: path for path in sorted(folder.glob("[!.]*/")) if path.name != "__MACOSX"}
+    if known := [(inside[a], inside[b]) for a, b in KNOWN.items() if a in inside and b in inside]:
+        return known
+    masks = [path for name, path in inside.items() if MASKS.fullmatch(name)]
+    photos = [path for name, path in inside.items() if PHOTOS.fullmatch(name) and path not in masks]
+    if photos and masks:
+        if len(photos + masks) > 2:
+            raise InputError(
+                f"{folder}: cannot tell its photos and masks apart. Pass PHOTOS:MASKS."
+            )
+        return [(photos[0], masks[0])]
+    return [pair for path in inside.values() if depth for pair in _folder_pairs(path, depth - 1)]

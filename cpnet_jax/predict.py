@@ -49,7 +49,7 @@ def square_to_map(
 
 def scale_maps(network: Network[CPNetConfig], photo: Rgb) -> list[NDArray[np.float32]]:
     """The map of the whole photo, stretched over a square, at each scale."""
-    squares = (affine.stretch(photo, size) for size in network.config.scales)
+    squares = (affine.resize(photo, size, size) for size in network.config.scales)
     return [np.asarray(square_to_map(network, square)) for square in squares]
 
 

@@ -7,7 +7,7 @@
 """
 
 from cpnet_jax.predict import Shadows
-from extract.api import detect_boxes, detect_shadows, segment_batch, segment_target
+from extract.api import detect_boxes, detect_shadows, saliency_map, segment_batch, segment_target
 from extract.drawing import draw
 from extract.params import Params, load_params
 from extract.results import Boxes, Targets
@@ -23,6 +23,7 @@ __all__ = [
     "detect_shadows",
     "draw",
     "load_params",
+    "saliency_map",
     "segment_batch",
     "segment_target",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from cpnet_jax.model import CPNetConfig
@@ -15,6 +15,7 @@ from extract.crops import checked_xyxy
 from extract.masks import METHODS
 from extract.params import Params
 from extract.results import Boxes, Targets
+from extract.saliency import SALIENCY
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import ImageLike, Rgb, as_rgb
 from vision_jax.weights import Network
@@ -50,7 +51,8 @@ def segment_target(
         target: The class name, or names, to keep. All classes by default.
         boxes: (n, 4) x0 y0 x1 y1 to use in place of detection. Each gets one mask, in order,
             with the label "object" and a score of 1.
-        method: "learned", or "evidence" for the network alone, without superpixels and solver.
+        method: "learned"; "evidence" for the network alone, without superpixels and solver; or
+            "paper" for the published method, which goes by colour alone.
         min_score: The lowest score to keep. By default, the one chosen for these weights.
 
     Returns:
@@ -113,6 +115,19 @@ def detect_shadows(params: Params, img: ImageLike, *, merge: str | None = None) 
     network, photo = shadow_network(params), as_rgb(img)
     config = network.config
     return merged(scale_maps(network, photo), photo.shape, merge or config.merge, config.threshold)
+
+
+def saliency_map(img: ImageLike, method: str = "rbd") -> NDArray[np.float32]:
+    """How much each pixel of a whole photo stands out, as (height, width) in 0..1.
+
+    Args:
+        img: An RGB array, a PIL image or a path.
+        method: "rbd", the paper's robust background detection; or one of those that it is
+            compared with: "sf", saliency filters, or "gs", geodesic saliency.
+    """
+    if method not in SALIENCY:
+        raise unknown("method", method, SALIENCY)
+    return pipeline.find_saliency(as_rgb(img), method)
 
 
 def shadow_network(params: Params) -> Network[CPNetConfig]:

@@ -1,5 +1,6 @@
 """The superpixel graph, as dense matrices."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
@@ -13,14 +14,42 @@ def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
     return touches & ~jnp.eye(count, dtype=bool)
 
 
-def smoothness(
-    colours: Float[Array, "n 3"], adjacent: Bool[Array, "n n"], *, sigma: float, mu: float
-) -> Float[Array, "n n"]:
-    """w_ij = exp(-d² / 2σ²) within two hops, plus μ between neighbours. Zhu et al. (2014).
+def two_hops(adjacent: Bool[Array, "n n"]) -> Bool[Array, "n n"]:
+    """Which superpixels are neighbours, or share one."""
+    hop = adjacent.astype(jnp.float32)
+    return (hop + hop @ hop > 0) & ~jnp.eye(len(hop), dtype=bool)
 
-    d is the distance between the superpixels' colours.
-    """
-    hop = adjacent.astype(colours.dtype)
-    near = (hop + hop @ hop > 0) & ~jnp.eye(len(hop), dtype=bool)
-    squared = sum(jnp.square(channel[:, None] - channel) for channel in colours.T)
-    return near * jnp.exp(-squared / (2 * sigma**2)) + mu * hop
+
+def distances(points: Float[Array, "n c"]) -> Float[Array, "n n"]:
+    """Euclidean, between all pairs."""
+    squared = sum(jnp.square(channel[:, None] - channel) for channel in points.T)
+    return jnp.where(squared > 0, jnp.sqrt(jnp.maximum(squared, 1e-12)), 0)  # Has a gradient at 0.
+
+
+def gaussian(distance: Array, sigma: float | Array, *, reach: float = 3.0) -> Array:
+    """exp(-d² / 2σ²), and zero beyond `reach` times σ."""
+    return jnp.where(distance > reach * sigma, 0, jnp.exp(-jnp.square(distance / sigma) / 2))
+
+
+def geodesics(costs: Float[Array, "n n"], linked: Bool[Array, "n n"]) -> Float[Array, "n n"]:
+    """The cheapest path between all pairs, or infinity, for symmetric costs. Floyd-Warshall."""
+    direct = jnp.where(jnp.eye(len(costs), dtype=bool), 0, jnp.where(linked, costs, jnp.inf))
+
+    # Row k is carried, as XLA does not vectorise a loop that slices it. It is column k as well.
+    def through(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        paths, row = state
+        paths = jnp.minimum(paths, row[:, None] + row)
+        return paths, paths[k + 1]
+
+    return jax.lax.fori_loop(0, len(costs), through, (direct, direct[0]))[0]
+
+
+def smoothness(
+    likeness: Float[Array, "n n"],
+    adjacent: Bool[Array, "n n"],
+    *,
+    mu: float,
+    also: Bool[Array, "n n"] | bool = False,
+) -> Float[Array, "n n"]:
+    """w_ij: the likeness within two hops and for `also` pairs, plus μ between neighbours."""
+    return (two_hops(adjacent) | also) * likeness + mu * adjacent

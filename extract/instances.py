@@ -39,46 +39,94 @@ class Instance:
 
     def photo(self) -> Rgb:
         """The photo, which must be of the size that the labels say."""
-        photo, (height, width) = read_image(self.path), self.coded["size"]
-        if photo.shape[:2] != (height, width):
-            found = f"{photo.shape[1]}x{photo.shape[0]}"
-            raise InputError(f"{self.path} is {found}, but its masks are {width}x{height}.")
-        return photo
+        return _photo_of_size(self.path, *self.coded["size"])
+
+
+@dataclass(frozen=True)
+class CocoFile:
+    """A checked file of labels. Each annotation's "segmentation" is a compressed RLE."""
+
+    path: Path
+    images: dict[Any, tuple[Path, int, int]]  # By id: the photo, its height and its width.
+    annotations: list[dict[str, Any]]
+    categories: list[dict[str, Any]]
+
+    def photo(self, image_id: Any) -> Rgb:
+        """The photo, which must be of the size that the labels say."""
+        return _photo_of_size(*self.images[image_id])
+
+    def records(self) -> list[dict[str, Any]]:
+        """The annotations as pycocotools scores them. A missing box or area is the mask's."""
+        return [
+            {"category_id": None}
+            | one
+            | {"bbox": one.get("bbox") or rle.toBbox(one["segmentation"]).tolist()}
+            | {"area": one.get("area") or rle.area(one["segmentation"])}
+            for one in self.annotations
+        ]
 
 
 def read_coco(folder: Path, split: str) -> list[Instance]:
     """The objects in `folder/split`, or in a folder without splits. Crowds are not objects."""
+    labels = read_coco_file(folder, split)
+    instances = [
+        Instance(labels.images[one["image_id"]][0], one["segmentation"])
+        for one in labels.annotations
+        # A sliver of a polygon can cover no pixel, and then has no box.
+        if not one["iscrowd"] and rle.area(one["segmentation"])
+    ]
+    if not instances:
+        raise InputError(f"{labels.path} holds no masks.")
+    return instances
+
+
+def read_coco_file(folder: Path, split: str) -> CocoFile:
+    """All the labels of `folder/split`, or of a folder without splits."""
     path = labels_file(folder, split)
     if not path.is_file():
         raise InputError(f"{path}: no such file.\n{LAYOUT}")
     place = "its top level"
-    instances = []
+    annotations = []
     try:
         labels = json.loads(path.read_bytes())
-        images = {image["id"]: image for image in labels["images"]}
+        images = {
+            one["id"]: (
+                path.parent / "images" / one["file_name"],
+                int(one["height"]),
+                int(one["width"]),
+            )
+            for one in labels["images"]
+        }
+        categories = [
+            {"id": one["id"], "name": one["name"]} for one in labels.get("categories", ())
+        ]
         for number, item in enumerate(labels["annotations"]):
-            place = f"annotations[{number}]"
-            image = images[item["image_id"]]
-            if not int(item.get("iscrowd") or 0):
-                coded = _run_lengths(
-                    item["segmentation"], int(image["height"]), int(image["width"])
-                )
-                instances.append(Instance(path.parent / "images" / image["file_name"], coded))
+            place, crowd = f"annotations[{number}]", int(item.get("iscrowd") or 0)
+            _, height, width = images[item["image_id"]]
+            if item.get("segmentation") or not crowd:
+                coded = _run_lengths(item["segmentation"], height, width)
+                annotations.append(item | {"segmentation": coded, "iscrowd": crowd})
     except KeyError as error:
         raise InputError(f"{path}, at {place}: {error} is missing.") from error
     except (TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path}, at {place}: {error}.") from error
-    if missing := sorted({str(one.path) for one in instances if not one.path.is_file()}):
+    photos = {images[one["image_id"]][0] for one in annotations}
+    if missing := sorted(str(photo) for photo in photos if not photo.is_file()):
         raise InputError("\n".join([f"{path} names photos that do not exist:", *missing]))
-    # A sliver of a polygon can cover no pixel, and then has no box.
-    if not (instances := [one for one in instances if rle.area(one.coded)]):
-        raise InputError(f"{path} holds no masks.")
-    return instances
+    return CocoFile(path, images, annotations, categories)
 
 
 def labels_file(folder: Path, split: str) -> Path:
     """Where a split's labels are, if they exist."""
     return (folder / split if (folder / split).is_dir() else folder) / "annotations.json"
+
+
+def _photo_of_size(path: Path, height: int, width: int) -> Rgb:
+    photo = read_image(path)
+    if photo.shape[:2] != (height, width):
+        found = f"{photo.shape[1]}x{photo.shape[0]}"
+        raise InputError(f"{path} is {found}, but its masks are {width}x{height}.")
+    return photo
 
 
 def _run_lengths(segmentation: Any, height: int, width: int) -> Any:

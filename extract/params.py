@@ -9,13 +9,15 @@ import jax
 
 from cpnet_jax.model import CPNetConfig
 from extract.evidence import EvidenceConfig
+from glance_jax.detect import DetectorConfig
 from glance_jax.model import GlanceConfig
+from glance_jax.paper import PaperGlanceConfig
 from vision_jax import weights
 from vision_jax.errors import InputError
 from vision_jax.weights import Network
 
 CONFIGS: dict[str, type] = {
-    config.kind: config for config in (GlanceConfig, EvidenceConfig, CPNetConfig)
+    config.kind: config for config in (GlanceConfig, PaperGlanceConfig, EvidenceConfig, CPNetConfig)
 }
 SHIPPED = Path(__file__).with_name("weights")
 TIERS = {"fast": ("glance_fast", "extract_fast")}
@@ -26,7 +28,7 @@ TIERS = {"fast": ("glance_fast", "extract_fast")}
 class Params:
     """A pytree of numeric arrays. Class names, sizes and thresholds are in each part's `config`."""
 
-    glance: Network[GlanceConfig]
+    glance: Network[DetectorConfig]
     evidence: Network[EvidenceConfig]
     shadow: Network[CPNetConfig] | None = None
 

@@ -8,23 +8,31 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
+import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from extract.colour import lab_from_rgb
 from extract.crops import CropMask, grow_xyxy
 from extract.evidence import EvidenceConfig
-from extract.masks import crop_to_mask
+from extract.masks import PAPER_MARGIN, PAPER_SIZE, crop_to_mask, crop_to_steps
+from extract.regions import Regions, find_regions
+from extract.saliency import SALIENCY
+from extract.solver import Solved
 from glance_jax.boxes import area_xyxy
-from glance_jax.detect import Detections, canvas_region, canvas_to_boxes
-from glance_jax.model import GlanceConfig
+from glance_jax.detect import Detections, DetectorConfig, canvas_region, canvas_to_boxes
 from vision_jax import affine
 from vision_jax.images import Rgb
 from vision_jax.weights import Network
 
 Note = TypeVar("Note")
+
+SALIENCY_AREA = 600  # The photo's pixels for each superpixel,
+SALIENCY_COUNTS = (100, 350)  # unless that makes fewer or more superpixels than these.
+SALIENCY_TILE = 15  # A superpixel's side at the size that is worked on.
 
 
 def chunk_size() -> int:
@@ -33,7 +41,7 @@ def chunk_size() -> int:
 
 
 def find_boxes(
-    network: Network[GlanceConfig], photos: Iterable[Rgb], min_score: float
+    network: Network[DetectorConfig], photos: Iterable[Rgb], min_score: float
 ) -> Iterator[Detections]:
     """Each photo's objects, in its own pixels and clipped to it."""
     size = network.config.size
@@ -53,19 +61,54 @@ def find_masks(
     network: Network[EvidenceConfig], boxed: Iterable[tuple[Rgb, NDArray[Any]]], method: str
 ) -> Iterator[CropMask]:
     """A mask for each pair of a photo and an xyxy box."""
-    size, margin = network.config.crop_size, network.config.margin
 
-    def crop(photo: Rgb, box: NDArray[Any]) -> tuple[Rgb, NDArray[np.float64]]:
-        region = grow_xyxy(affine.clip_xyxy(box, photo.shape), margin)
-        return affine.warp(photo, affine.view_of(region, size), (size, size)), region
+    def crop(photo: Rgb, box: NDArray[Any]) -> tuple[Rgb, tuple[NDArray[Any], NDArray[Any]]]:
+        pixels, region = _cut(network.config, photo, box, method)
+        return pixels, (region, grow_xyxy(box, 1))
 
-    def core(crops: Rgb) -> jax.Array:
-        # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            return _masks_chunk(network, method, crops).block_until_ready()
+    # The paper's method reads no weights, so none are passed in.
+    core = partial(_solving, _masks_chunk, None if method == "paper" else network, method)
+    for soft, (region, box) in _in_chunks(core, (crop(*pair) for pair in boxed)):
+        # Where no colour stands out, the paper's method knows no more than the box.
+        flat = method == "paper" and not soft.any()
+        yield CropMask(np.full_like(soft, 255), box) if flat else CropMask(soft, region)
 
-    for soft, region in _in_chunks(core, (crop(*pair) for pair in boxed)):
-        yield CropMask(soft, region)
+
+def mask_steps(
+    network: Network[EvidenceConfig], photo: Rgb, box: NDArray[Any], method: str
+) -> tuple[Rgb, NDArray[np.float64], Solved]:
+    """One box's crop, the xyxy region that it shows, and the solve on it."""
+    crop, region = _cut(network.config, photo, box, method)
+    return crop, region, jax.device_get(_solving(_steps, network, crop, method)[0])
+
+
+def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
+    """A whole photo's saliency. It is worked on as a whole number of tiles, and not too many."""
+    sides = np.array(photo.shape[1::-1])
+    count = np.clip(sides.prod() / SALIENCY_AREA, *SALIENCY_COUNTS)
+    tiles = np.rint(sides * np.sqrt(count / sides.prod())).clip(3, count // 3).astype(int)
+    small = affine.resize(photo, *(tiles * SALIENCY_TILE).tolist())
+    saliency = np.asarray(_solving(_saliency, _regions(small), method))
+    return np.asarray(cv2.resize(saliency, sides.tolist()).clip(0, 1), np.float32)
+
+
+def _cut(
+    config: EvidenceConfig, photo: Rgb, box: NDArray[Any], method: str
+) -> tuple[Rgb, NDArray[np.float64]]:
+    """The crop around a box, and the xyxy region that it shows."""
+    box = affine.clip_xyxy(box, photo.shape)
+    if method == "paper":
+        region = affine.clip_xyxy(grow_xyxy(box, PAPER_MARGIN), photo.shape)
+        view = affine.view_of(region, PAPER_SIZE)
+        return affine.warp(photo, view, (PAPER_SIZE, PAPER_SIZE), fill=None), region
+    region, size = grow_xyxy(box, config.margin), config.crop_size
+    return affine.warp(photo, affine.view_of(region, size), (size, size)), region
+
+
+def _solving(core: Callable[..., Any], *args: Any) -> Any:
+    # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return jax.block_until_ready(core(*args))
 
 
 @cache
@@ -76,7 +119,9 @@ def _thread_pools() -> ThreadpoolController:
 
 
 @jax.jit
-def _boxes_chunk(network: Network[GlanceConfig], min_score: jax.Array, canvases: jax.Array) -> Any:
+def _boxes_chunk(
+    network: Network[DetectorConfig], min_score: jax.Array, canvases: jax.Array
+) -> Any:
     return jax.vmap(lambda canvas: canvas_to_boxes(network, canvas, min_score))(canvases)
 
 
@@ -84,6 +129,19 @@ def _boxes_chunk(network: Network[GlanceConfig], min_score: jax.Array, canvases:
 def _masks_chunk(network: Network[EvidenceConfig], method: str, crops: jax.Array) -> jax.Array:
     soft = jax.vmap(lambda crop: crop_to_mask(network, crop, method))(crops)
     return (255 * soft + 0.5).astype(jnp.uint8)
+
+
+_steps = jax.jit(crop_to_steps, static_argnames="method")
+
+
+@jax.jit
+def _regions(rgb: jax.Array) -> Regions:  # Apart from `_saliency`, to compile once for all methods.
+    return find_regions(lab_from_rgb(rgb), SALIENCY_TILE)
+
+
+@partial(jax.jit, static_argnames="method")
+def _saliency(regions: Regions, method: str) -> jax.Array:
+    return SALIENCY[method](regions)[regions.labels]
 
 
 def _in_chunks(

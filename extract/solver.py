@@ -1,9 +1,20 @@
 """Saliency optimisation (Zhu et al., 2014): a least-squares cost, minimised in closed form."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax.lax.linalg import cholesky
 from jax.scipy.linalg import cho_solve
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
+
+
+class Solved(NamedTuple):
+    """An image's superpixels, their two weights, and the solution for each."""
+
+    labels: Int[Array, "h w"]
+    background: Float[Array, " n"]
+    foreground: Float[Array, " n"]
+    solution: Float[Array, " n"]
 
 
 def solve(

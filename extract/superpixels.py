@@ -78,9 +78,17 @@ class Superpixels(NamedTuple):
 
 
 def slic(
-    lab: Float[Array, "3 h w"], *, tile: int, compactness: float, rounds: int = 4
+    lab: Float[Array, "3 h w"],
+    *,
+    tile: int,
+    compactness: float,
+    rounds: int = 4,
+    seeds: Float[Array, "5 rows columns"] | None = None,
 ) -> Superpixels:
-    """Local k-means under d² = colour distance² + (compactness * distance in tiles)²."""
+    """Local k-means under d² = colour distance² + (compactness * distance in tiles)².
+
+    It starts from `seeds`, or else from the tiles' means.
+    """
     pixels = _features(lab, tile)
 
     def improve(_: Array, now: Superpixels) -> Superpixels:
@@ -90,9 +98,20 @@ def slic(
             best, choice = jnp.minimum(best, distance), jnp.where(distance < best, index, choice)
         return Superpixels(_means(pixels, choice, now.centres), choice)
 
-    centres = jnp.stack(jnp.broadcast_arrays(*(feature.mean((1, 3)) for feature in pixels)))
-    seeds = Superpixels(centres, jnp.zeros(pixels[0].shape, jnp.int32))
-    return jax.lax.fori_loop(0, rounds, improve, seeds)
+    if seeds is None:
+        seeds = jnp.stack(jnp.broadcast_arrays(*(feature.mean((1, 3)) for feature in pixels)))
+    start = Superpixels(seeds, jnp.zeros(pixels[0].shape, jnp.int32))
+    return jax.lax.fori_loop(0, rounds, improve, start)
+
+
+def smooth_seeds(lab: Float[Array, "3 h w"], tile: int) -> Float[Array, "5 rows columns"]:
+    """The pixel of lowest gradient among the 3x3 in the middle of each tile, of side 5 or more."""
+    middles = np.mgrid[tile // 2 : lab.shape[1] : tile, tile // 2 : lab.shape[2] : tile]
+    offsets = np.array(sorted(AROUND, key=np.linalg.norm))  # In a tie, the seed stays.
+    y, x = middles[:, None] + offsets.T[..., None, None]
+    steps = (lab[:, y, x + 1] - lab[:, y, x - 1]) ** 2 + (lab[:, y + 1, x] - lab[:, y - 1, x]) ** 2
+    candidates = jnp.stack([*lab[:, y, x], (y + 0.5) / tile, (x + 0.5) / tile])
+    return jnp.take_along_axis(candidates, steps.sum(0).argmin(0)[None, None], axis=1)[:, 0]
 
 
 def _features(lab: Array, tile: int) -> list[Array]:

@@ -18,7 +18,7 @@ def area_xyxy(boxes: Boxes) -> Boxes:
 def iou_xyxy(a: Boxes, b: Boxes) -> Boxes:
     """Intersection over union."""
     shared = _span_area(a, b, inner=True)
-    return shared / (area_xyxy(a) + area_xyxy(b) - shared + TINY)
+    return shared / (area_xyxy(a) + area_xyxy(b) - shared).clip(TINY)
 
 
 def giou_xyxy(a: Boxes, b: Boxes) -> Boxes:

@@ -1,6 +1,6 @@
 """The first pure core: from a canvas to boxes, with decoding and NMS."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -9,8 +9,11 @@ from jaxtyping import Array, Float, Int, Real
 from numpy.typing import NDArray
 
 from glance_jax.boxes import iou_xyxy
-from glance_jax.model import GlanceConfig, GlanceNet
+from glance_jax.model import GlanceConfig
+from glance_jax.paper import PaperGlanceConfig
 from vision_jax.weights import Network
+
+DetectorConfig: TypeAlias = GlanceConfig | PaperGlanceConfig
 
 MAX_DETECTIONS = 100
 MAX_STRETCH = 1.8
@@ -68,8 +71,8 @@ def suppress(
 
 
 def canvas_to_boxes(
-    network: Network[GlanceConfig], canvas: Real[Array, "h w 3"], min_score: float | Array
+    network: Network[DetectorConfig], canvas: Real[Array, "h w 3"], min_score: float | Array
 ) -> Detections:
     """The objects on one RGB canvas (0..255), in its pixels."""
-    grid: Any = GlanceNet(network.config).apply(network.variables, canvas[None])
-    return suppress(grid.boxes[0], jax.nn.sigmoid(grid.logits[0]), min_score)
+    grid: Any = network.config.module().apply(network.variables, canvas[None])
+    return suppress(grid.boxes[0], grid.scores[0], min_score)

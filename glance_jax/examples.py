@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glance_jax.boxes import area_xyxy
-from glance_jax.detect import canvas_region
+from glance_jax.detect import DetectorConfig, canvas_region
 from glance_jax.labels import LabelledPhoto
-from glance_jax.model import GlanceConfig
 from vision_jax import affine, augment
 from vision_jax.images import read_image
 
@@ -19,7 +18,7 @@ MIN_VISIBLE = 0.25
 
 def training_canvas(
     photos: Sequence[LabelledPhoto],
-    config: GlanceConfig,
+    config: DetectorConfig,
     index: int,
     rng: np.random.Generator | None,
 ) -> dict[str, NDArray]:

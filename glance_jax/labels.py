@@ -1,5 +1,6 @@
 """Box labels in the layout of the PASCAL VOC development kit."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
@@ -16,6 +17,7 @@ VOCdevkit folder, or at any folder laid out like it:
   VOC2007/JPEGImages/NAME.jpg
   VOC2007/Annotations/NAME.xml
   VOC2007/ImageSets/Main/train.txt and val.txt, with one NAME a line"""
+WITHHELD = re.compile(r"VOC20(08|09|1[012])")  # These years list test photos, but give no labels.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ def read_voc(folder: Path, split: str) -> list[LabelledPhoto]:
 def split_lists(folder: Path, split: str) -> list[Path]:
     """The files that list a split's photos, one for each year."""
     name = f"ImageSets/Main/{split}.txt"
-    return sorted([*folder.glob(name), *folder.glob(f"*/{name}")])
+    paths = [path for years in ("", "*/", "VOCdevkit/*/") for path in folder.glob(years + name)]
+    return sorted(p for p in paths if split != "test" or not WITHHELD.fullmatch(p.parents[2].name))
 
 
 def _stems(path: Path) -> list[str]:

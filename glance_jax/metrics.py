@@ -1,4 +1,4 @@
-"""Average precision by the rules of PASCAL VOC, and the choice of a score threshold."""
+"""Average precision by the rules of PASCAL VOC or of COCO, and the choice of a score threshold."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from glance_jax.boxes import iou_xyxy
 from glance_jax.detect import Detections
 from glance_jax.labels import LabelledPhoto
+
+AP_MIN_SCORE = 0.01
 
 
 class Matches(NamedTuple):
@@ -41,11 +43,13 @@ def match(
     classes: Sequence[str],
     *,
     min_iou: float = 0.5,
+    coco_rules: bool = False,
 ) -> dict[str, Matches]:
     """The matches of each class that the photos show.
 
     A detection goes to the object that it overlaps most. A second one there is a miss, and one on
-    a `difficult` object counts neither way.
+    a `difficult` object counts neither way. By COCO's rules, a second one may go to the
+    next best object instead.
     """
     matches = {}
     for label, name in enumerate(classes):
@@ -53,13 +57,15 @@ def match(
         objects = 0
         for (boxes, scores, labels), photo in zip(found, photos, strict=True):
             rows = [row for row, other in enumerate(photo.names) if other == name]
-            difficult, taken = photo.difficult[rows], set()
+            difficult, taken = photo.difficult[rows], set[int]()
             objects += int((~difficult).sum())
             ious = iou_xyxy(np.asarray(boxes[labels == label, None]), photo.boxes[rows])
             for iou, score in zip(ious, scores[labels == label].tolist(), strict=True):
+                if coco_rules:
+                    iou[list(taken)] = 0
                 if iou.max(initial=0) < min_iou:
                     pairs.append((score, False))
-                elif not difficult[nearest := iou.argmax()]:
+                elif not difficult[nearest := int(iou.argmax())]:
                     pairs.append((score, nearest not in taken))
                     taken.add(nearest)
         if objects:
@@ -67,10 +73,17 @@ def match(
     return matches
 
 
-def average_precision(matches: Matches) -> float:
-    """The mean, over recalls of 0, 0.1 ... 1, of the best precision at that recall or above."""
-    precision, recall = matches.precision, matches.recall
-    return float(np.mean([precision[recall >= level / 10].max(initial=0) for level in range(11)]))
+def average_precision(matches: Matches, points: int | None = 11) -> float:
+    """The mean, over evenly spaced recalls, of the best precision at that recall or above.
+
+    VOC 2007 takes 11 points, and COCO 101. None takes all, as VOC does from 2010 on.
+    """
+    best = np.maximum.accumulate(np.append(matches.precision, 0)[::-1])[::-1]
+    if points is None:
+        return float(best[:-1][matches.hits].sum() / matches.objects)
+    # A recall of just 3/10 reaches 0.3. COCO's code steps by 0.01, and so misses some such ties.
+    levels = np.linspace(0, 1, points) if points == 101 else np.arange(points) / (points - 1)
+    return float(best[np.searchsorted(matches.recall, levels)].mean())
 
 
 def pool(matches: Sequence[Matches]) -> Matches:

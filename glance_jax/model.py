@@ -40,6 +40,10 @@ class GlanceConfig:
     def __post_init__(self) -> None:
         check_size(self.size)
 
+    def module(self) -> nn.Module:
+        """The network."""
+        return GlanceNet(self)
+
 
 class Grid(NamedTuple):
     """Every cell's prediction, in canvas pixels."""
@@ -47,6 +51,11 @@ class Grid(NamedTuple):
     boxes: Float[Array, "*b cells 4"]
     logits: Float[Array, "*b cells classes"]
     centres: Float[Array, "*b cells 2"]
+
+    @property
+    def scores(self) -> Float[Array, "*b cells classes"]:
+        """In 0..1."""
+        return nn.sigmoid(self.logits)
 
 
 class GlanceNet(nn.Module):

@@ -8,7 +8,9 @@ from typing import Any
 from cpnet_jax import demo
 from cpnet_jax.model import CPNetConfig
 from extract.evidence import EvidenceConfig
+from glance_jax.detect import DetectorConfig
 from glance_jax.model import GlanceConfig
+from glance_jax.paper import PaperGlanceConfig
 from vision_jax.errors import InputError, unknown
 
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
@@ -37,7 +39,7 @@ class Config:
         seed: For the initial weights, the order of the data and its augmentation.
     """
 
-    model: GlanceConfig | EvidenceConfig | CPNetConfig
+    model: DetectorConfig | EvidenceConfig | CPNetConfig
     data: tuple[str, ...]
     steps: int
     batch_size: int = 16
@@ -78,6 +80,8 @@ PRESETS = {
         validation_share=0.06,
         checkpoint_every=1000,
     ),
+    # About 170 epochs of the 5,540 photos of VOC 2007 and 2012 that show the five classes.
+    "glance_voc": Config(PaperGlanceConfig(), ("data/voc",), steps=60_000, learning_rate=1e-3),
     # Plain Adam, for about 150 epochs of SBU's 4,085 pairs.
     "cpnet_sbu": Config(
         CPNetConfig(),

@@ -8,74 +8,66 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import jax
 from absl import flags
 
-from extract.params import load_parts
+from extract.masks import METHODS
+from extract.params import Params, load_params, load_parts
 from launch import command, runs
 from launch.parts import PARTS
 from launch.tasks import shadow
 from launch.tasks.base import Request, Scorer
 from vision_jax.errors import InputError
 
+OPTIONS = ("out", "protocol", "method", "split")
 SCORERS: dict[str, Scorer] = {name: module.SCORER for name, module in PARTS.items()}
 
 
-def evaluate(
-    sources: Sequence[str],
-    folders: Sequence[Path] = (),
-    *,
-    out: Path | None = None,
-    protocol: str = "all",
-) -> Iterator[str]:
-    """A table for each folder, from the part that its labels can score.
+def evaluate(sources: Sequence[str], folders: Sequence[Path] = (), **options: Any) -> Iterator[str]:
+    """A table for each folder, from each part that its labels can score.
 
     Without folders, a run is scored on those of its own that have a test split, and any other
-    weights on their task's default folder.
+    weights on their task's default folder. The options are `out` and those of `Request`.
     """
-    parts = {
-        name: (jax.device_put(network), source)
-        for source in sources
-        for name, network in load_parts(source).items()
-    }
-    jobs = [(_part_for(folder, list(parts)), folder) for folder in folders] or [
-        (name, folder) for name, (_, source) in parts.items() for folder in _own_data(name, source)
-    ]
-    if protocol != "all" and any(name != "shadow" for name, _ in jobs):
-        raise InputError(f"--protocol={protocol} is for shadows alone.")
+    params = load_params(*sources)
+    named = {name: source for source in sources for name in load_parts(source)}
+    jobs = [
+        (name, folder) for folder in folders for name in _parts_for(params, folder, [*named])
+    ] or [(name, folder) for name, source in named.items() for folder in _own_data(name, source)]
+    if options.get("protocol") == "ucf" and any(name != "shadow" for name, _ in jobs):
+        raise InputError("--protocol=ucf is for shadows alone.")
     for name, folder in jobs:
-        network, source = parts[name]
-        request = _request(source, folder, out, protocol)
-        yield f"{source} on {SCORERS[name].report(network, request)}"
+        request = _request(named[name], folder, **options)
+        yield f"{named[name]} on {SCORERS[name].report(params, request)}"
 
 
 def evaluate_predictions(
-    source: str, folders: Sequence[Path] = (), *, out: Path | None = None, protocol: str = "all"
+    source: str, folders: Sequence[Path] = (), **options: Any
 ) -> Iterator[str]:
     """A table for each folder, from another method's folder of shadow masks."""
     for folder in folders or [shadow.SCORER.default_data]:
-        yield f"{source} on {shadow.report_predictions(_request(source, folder, out, protocol))}"
+        yield f"{source} on {shadow.report_predictions(_request(source, folder, **options))}"
 
 
-def _request(source: str, folder: Path, out: Path | None, protocol: str) -> Request:
-    """Result files are named for both of their sides, so that those of others are not lost."""
+def _request(source: str, folder: Path, out: Path | None = None, **options: Any) -> Request:
+    """Result files are named for all that they depend on, so that those of others are not lost."""
 
     def short(path: str | Path) -> str:
         parts = Path(os.path.normpath(path)).parts[-3:]
         return re.sub(r"[^\w.]+", "-", "-".join(parts)).strip("-.") or "here"
 
     own = Path(source) if runs.is_run(Path(source)) else Path("out")
-    name = f"{short(source)}_on_{short(folder)}{'' if protocol == 'all' else f'_{protocol}'}"
-    return Request(source, folder, (out or own / "evaluation") / name, protocol)
+    name = "_".join([short(source), "on", short(folder), *map(short, options.values())])
+    return Request(source, folder, Path(out or own / "evaluation") / name, **options)
 
 
-def _part_for(folder: Path, names: list[str]) -> str:
-    readable = [name for name in names if SCORERS[name].can_score(folder)]
+def _parts_for(params: Params, folder: Path, names: list[str]) -> list[str]:
+    readable = [name for name in names if SCORERS[name].can_score(params, folder)]
     if not readable:
         layouts = [SCORERS[name].layout for name in names]
         raise InputError("\n".join([f"{folder}: no labels to score these weights on.", *layouts]))
-    return readable[0]
+    return readable
 
 
 def _own_data(name: str, source: str) -> list[Path]:
@@ -95,12 +87,12 @@ def main(args: list[str]) -> None:
         raise InputError(f"Unknown argument {args[0]}. Name weights with --params=.")
     if given.predictions and given.params:
         raise InputError("--predictions is scored in place of weights, so --params does not apply.")
-    folders, out = [Path(folder) for folder in given.data], given.out and Path(given.out)
+    folders = [Path(folder) for folder in given.data]
+    options = {name: given[name].value for name in OPTIONS if given[name].present}
     if given.predictions:
-        tables = evaluate_predictions(given.predictions, folders, out=out, protocol=given.protocol)
+        tables = evaluate_predictions(given.predictions, folders, **options)
     else:
-        sources = given.params or [str(runs.newest())]
-        tables = evaluate(sources, folders, out=out, protocol=given.protocol)
+        tables = evaluate(given.params or [str(runs.newest())], folders, **options)
     for table in tables:
         print(table, end="\n\n", flush=True)
 
@@ -110,5 +102,7 @@ if __name__ == "__main__":
     flags.DEFINE_string("predictions", None, "Another method's folder of shadow masks, to score.")
     flags.DEFINE_multi_string("data", [], "A folder of VOC boxes, COCO masks or shadow masks.")
     flags.DEFINE_enum("protocol", "all", ["all", "ucf"], "ucf adds five subsets of 120 photos.")
+    flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut for mask AP.")
+    flags.DEFINE_string("split", None, "The VOC list to score, such as test.")
     flags.DEFINE_string("out", None, "Where to write; RUN/evaluation or out/evaluation by default.")
     command.run(main)

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import extract
 from vision_jax.errors import InputError
 from vision_jax.images import Rgb
 
-OUTPUT = re.compile(r".+\.(overlay\.jpg|mask-\d+\.png)")
+OUTPUT = re.compile(r".+\.(overlay\.jpg|(mask|explain)-\d+\.png)")
 MARKER = "model-labelled.json"
 PHOTOS, MASKS, OVERLAYS = "ShadowImages", "ShadowMasks", "ShadowOverlays"
 
@@ -30,26 +30,31 @@ def is_output(path: Path, folder: Path) -> bool:
     )
 
 
-def write_targets(photo: Rgb, targets: extract.Targets, source: str, stem: Path) -> Path:
-    """Writes a photo's masks, JSON and overlay over any earlier ones, and returns the overlay."""
+def write_targets(
+    photo: Rgb, targets: extract.Targets, source: str, stem: Path, figures: Iterable[Rgb] = ()
+) -> Path:
+    """Writes a photo's masks, JSON, overlay and any figures, and returns the overlay."""
 
-    def mask_path(number: int) -> Path:
-        return Path(f"{stem}.mask-{number}.png")
+    def numbered(kind: str) -> Iterator[Path]:
+        return (Path(f"{stem}.{kind}-{number}.png") for number in count())
 
+    for kind in ("mask", "explain"):  # An earlier run may have found more targets.
+        for stale in takewhile(Path.exists, numbered(kind)):
+            stale.unlink()
+    for figure, path in zip(figures, numbered("explain"), strict=False):
+        _write_picture(figure, path)
     records: list[dict[str, Any]] = []
-    for number, one in enumerate(targets):
-        _write_mask(one.masks[0], mask_path(number))
+    for one, path in zip(targets, numbered("mask"), strict=False):
+        _write_mask(one.masks[0], path)
         records.append(
             {
                 "label": one.labels[0],
                 "score": round(float(one.scores[0]), 4),
                 "box": [round(side, 1) for side in one.boxes[0].tolist()],
                 "area": int(np.count_nonzero(one.masks)),
-                "mask": mask_path(number).name,
+                "mask": path.name,
             }
         )
-    for stale in takewhile(Path.exists, map(mask_path, count(len(targets)))):
-        stale.unlink()
     height, width = targets.shape
     summary = {"photo": source, "width": width, "height": height, "targets": records}
     _with_folder(Path(f"{stem}.json")).write_text(json.dumps(summary, indent=2) + "\n")

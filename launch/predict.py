@@ -18,6 +18,7 @@ from absl import flags
 
 import extract
 from extract.api import checked_filter, shadow_network
+from extract.explain import explain
 from extract.masks import METHODS
 from launch import command, outputs
 from vision_jax.errors import InputError
@@ -57,7 +58,10 @@ def target_job(params: extract.Params, given: flags.FlagValues) -> Callable[[Pat
         targets = extract.segment_target(
             params, photo, target=target, method=given.method, min_score=min_score
         )
-        overlay = outputs.write_targets(photo, targets, _title(file), Path(given.out) / name)
+        figures = (explain(params, photo, one, given.method) for one in targets if given.explain)
+        overlay = outputs.write_targets(
+            photo, targets, _title(file), Path(given.out) / name, figures
+        )
         return f"{', '.join(targets.captions()) or 'no targets'} -> {overlay}"
 
     return job
@@ -67,7 +71,9 @@ def shadow_job(
     params: extract.Params, given: flags.FlagValues, names: Iterable[Path]
 ) -> Callable[[Path, Path], str]:
     """The same for shadows."""
-    if strays := [flag for flag in ("target", "method", "min_score") if given[flag].present]:
+    if strays := [
+        flag for flag in ("target", "method", "min_score", "explain") if given[flag].present
+    ]:
         raise InputError(f"--shadows finds no objects, so --{strays[0]} does not apply.")
     shadow_network(params)
     outputs.claim_shadow_folder(Path(given.out), given.params)
@@ -109,6 +115,7 @@ if __name__ == "__main__":
     flags.DEFINE_multi_string("target", [], "Classes to keep, with commas between. All by default.")
     flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut.")
     flags.DEFINE_float("min_score", None, "The lowest score to keep. The weights' own by default.")
+    flags.DEFINE_bool("explain", False, "Draw each step to each mask, as NAME.explain-N.png.")
     flags.DEFINE_bool("shadows", False, "Find shadows instead of objects.")
     flags.DEFINE_string("out", "out", "The folder to write to.")
     command.run(main)

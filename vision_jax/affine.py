@@ -52,13 +52,16 @@ def covered_pixels(xyxy: ArrayLike, shape: tuple[int, ...]) -> tuple[slice, slic
 
 
 def warp(
-    image: NDArray[Any], view: View, shape: tuple[int, int], *, fill: tuple[int, ...] = GREY
+    image: NDArray[Any], view: View, shape: tuple[int, int], *, fill: tuple[int, ...] | None = GREY
 ) -> NDArray[Any]:
-    """Renders a view of this (height, width), with `fill` wherever it leaves the image."""
+    """Renders a view of this (height, width), with `fill` wherever it leaves the image.
+
+    None repeats the image's edge, for a view that stays inside.
+    """
     seen = move_xyxy([0, 0, shape[1], shape[0]], inverse(view))
     rows, columns = covered_pixels(seen + np.array([-1, -1, 1, 1]), image.shape)
     image, view = image[rows, columns], view @ shift(columns.start, rows.start)
-    if not image.size:
+    if fill and not image.size:
         image = np.full((1, 1, *image.shape[2:]), fill[: (*image.shape, 1)[2]], image.dtype)
 
     # Bilinear sampling aliases below half size. At exactly half it averages pairs, and fast.
@@ -71,9 +74,13 @@ def warp(
         image = cv2.resize(image[: height * step[1], : width * step[0]], (width, height))
         view = view @ np.diag([*step, 1])
     on_centres = shift(-0.5, -0.5) @ view @ shift(0.5, 0.5)
-    return cv2.warpAffine(image, on_centres[:2], shape[::-1], borderValue=fill)
+    mode = cv2.BORDER_CONSTANT if fill else cv2.BORDER_REPLICATE
+    return cv2.warpAffine(
+        image, on_centres[:2], shape[::-1], None, cv2.INTER_LINEAR, mode, fill or 0
+    )
 
 
-def stretch(image: NDArray[Any], size: int) -> NDArray[Any]:
-    """The whole image, stretched over a square."""
-    return warp(image, view_of([0, 0, *image.shape[1::-1]], size), (size, size))
+def resize(image: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+    """The whole image, stretched to this size."""
+    view = np.diag([width / image.shape[1], height / image.shape[0], 1])
+    return warp(image, view, (height, width), fill=None)

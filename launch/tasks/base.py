@@ -1,6 +1,7 @@
 """What a task hands to the training loop, and to `launch.evaluate`."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from jax import Array
 
+from extract.params import Params
 from vision_jax.weights import Network
 
 Tree: TypeAlias = Mapping[str, Any]
@@ -45,17 +47,27 @@ class Request:
         folder: The data to score them on.
         stem: How the paths of result files begin. Its folder may not exist yet.
         protocol: "all", or "ucf" for the random subsets of CPNet's paper as well.
+        method: How masks are cut for mask AP.
+        split: The VOC list to score, in place of the detector's own.
     """
 
     source: str
     folder: Path
     stem: Path
     protocol: str = "all"
+    method: str = "learned"
+    split: str | None = None
 
     def path(self, ending: str) -> Path:
         """Where to write a result file."""
         self.stem.parent.mkdir(parents=True, exist_ok=True)
         return Path(f"{self.stem}{ending}")
+
+    def write_result(self, record: Mapping[str, Any]) -> Path:
+        """Writes the figures as JSON, with what they are of."""
+        whole = {"scored": self.source, "data": str(self.folder), **record}
+        (path := self.path(".json")).write_text(json.dumps(whole, indent=2) + "\n")
+        return path
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,15 +75,15 @@ class Scorer:
     """What `launch.evaluate` needs to score a network.
 
     Attributes:
-        report: From a network and a request to a table of scores. It may write files too.
-        can_score: Whether a folder has labels for `report`.
+        report: From params and a request to a table of scores. It may write files too.
+        can_score: Whether a folder has labels that `report` can score these params on.
         has_test_split: Whether those labels are apart from the ones that training reads there.
         default_data: The folder for weights that come without a run.
         layout: Where to get data, and how to lay it out.
     """
 
-    report: Callable[[Network[Any], Request], str]
-    can_score: Callable[[Path], bool]
+    report: Callable[[Params, Request], str]
+    can_score: Callable[[Params, Path], bool]
     has_test_split: Callable[[Path], bool]
     default_data: Path
     layout: str

@@ -16,6 +16,7 @@ from extract.examples import training_crop
 from extract.instances import LAYOUT, Instance, labels_file, read_coco
 from extract.masks import METHODS
 from extract.metrics import edge_iou, mask_iou
+from extract.params import Params
 from glance_jax.boxes import area_xyxy
 from launch import splits
 from launch.config import Config
@@ -58,21 +59,21 @@ def task(config: Config, model: EvidenceConfig) -> Task:
     return Task(init, loss, len(train), example, score if validation else None, itemgetter("IoU"))
 
 
-def report(network: Network[EvidenceConfig], request: Request) -> str:
-    """The table of mask scores on a folder's test split, with the solver and without."""
+def report(params: Params, request: Request) -> str:
+    """The table of mask scores on a folder's test split, for each method."""
     folder = request.folder
     instances = read_coco(folder, "val")
     lines = [f"{folder}: masks from the true boxes of {len(instances)} objects"]
     lines.append(f"{'method':<10}{'IoU':>7}{'edge IoU':>10}")
     for method in METHODS:
-        scores = mask_scores(network, instances, method)
+        scores = mask_scores(params.evidence, instances, method)
         lines.append(f"{method:<10}{scores['IoU']:7.3f}{scores['edge_IoU']:10.3f}")
     return "\n".join(lines)
 
 
 SCORER = Scorer(
     report,
-    can_score=lambda folder: labels_file(folder, "val").is_file(),
+    can_score=lambda _, folder: labels_file(folder, "val").is_file(),
     has_test_split=lambda folder: (folder / "val").is_dir(),
     default_data=Path("data/coco"),
     layout=LAYOUT,

@@ -17,6 +17,8 @@ from cpnet_jax.masks import are_probabilities, read_prediction
 from cpnet_jax.model import MERGES, CPNet, CPNetConfig
 from cpnet_jax.pairs import LAYOUT, Labelled, MaskFolder, read_pairs, splits_in
 from cpnet_jax.predict import merged, scale_maps
+from extract.api import shadow_network
+from extract.params import Params
 from launch import splits
 from launch.config import Config
 from launch.tasks.base import Request, Scorer, Task, Tree
@@ -57,8 +59,9 @@ def task(config: Config, model: CPNetConfig) -> Task:
     return Task(init, loss, len(train), example, score if scorable else None, lambda m: -m["BER"])
 
 
-def report(network: Network[CPNetConfig], request: Request) -> str:
+def report(params: Params, request: Request) -> str:
     """The table of BER on a folder's test split, for each way to merge the scales."""
+    network = shadow_network(params)
     config = network.config
     others = [merge for merge in MERGES if merge != config.merge and len(config.scales) > 1]
     merges = [config.merge, *others]
@@ -89,7 +92,7 @@ def report_predictions(request: Request) -> str:
 
 SCORER = Scorer(
     report,
-    can_score=lambda folder: folder == demo.SOURCE or bool(splits_in(folder)),
+    can_score=lambda _, folder: folder == demo.SOURCE or bool(splits_in(folder)),
     has_test_split=lambda folder: folder == demo.SOURCE or bool(splits_in(folder) - {"train"}),
     default_data=Path("data/sbu"),
     layout=LAYOUT,

@@ -1,6 +1,5 @@
 """A shadow evaluation that can be cited: its table, its result file and its worst cases."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -13,6 +12,7 @@ from cpnet_jax import metrics
 from cpnet_jax.metrics import UCF_SUBSET_SIZE, UCF_SUBSETS, Errors
 from cpnet_jax.pairs import Labelled
 from extract.drawing import sheet
+from launch.outputs import MARKER
 from launch.tasks.base import Request
 from vision_jax.errors import InputError
 from vision_jax.images import Rgb
@@ -66,9 +66,9 @@ def ber_report(
             worst = sorted(worst, key=lambda case: -case[0])[:WORST]
 
     summaries = {name: _summary(one, ucf) for name, one in zip(names, counts, strict=True)}
+    model_labelled = (request.folder / MARKER).exists()
     record = {
-        "scored": request.source,
-        "data": str(request.folder),
+        "truth_is_model_labelled": model_labelled,
         "protocol": {
             **PROTOCOL,
             "prediction": method,
@@ -83,8 +83,7 @@ def ber_report(
             for pair, one in zip(pairs, counts.swapaxes(0, 1), strict=True)
         ],
     }
-    result, picture = request.path(".json"), request.path(".worst.png")
-    result.write_text(json.dumps(record, indent=2) + "\n")
+    result, picture = request.write_result(record), request.path(".worst.png")
     Image.fromarray(sheet([row for _, row in worst])).save(picture)
 
     lines = [f"{request.folder}: error rates in percent on {len(pairs)} photos"]
@@ -99,6 +98,8 @@ def ber_report(
             lines.append(
                 f"The masks have no {absent} pixel, so BER is the other class's rate alone."
             )
+    if model_labelled:
+        lines.append("These masks are model-labelled, so this is agreement with that model.")
     return "\n".join([*lines, f"Wrote {result} and {picture}"])
 
 

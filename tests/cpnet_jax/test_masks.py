@@ -27,6 +27,7 @@ SAVED = {
     "rgb.bmp": Image.fromarray(WHITE).convert("RGB"),
     "red_palette.png": with_palette(ONES, [0, 0, 0, 128, 0, 0]),
     "white_first_palette.png": with_palette(1 - ONES, [255, 255, 255, 0, 0, 0]),
+    "red_on_white_palette.png": with_palette(ONES, [255, 255, 255, 255, 0, 0]),
     "sixteen_bits.png": Image.fromarray(MASK * np.uint16(65535)),
     "sixteen_bit_ones.png": Image.fromarray(MASK.astype(np.uint16)),
     "float.tif": Image.fromarray(MASK.astype(np.float32)),

@@ -49,6 +49,12 @@ def test_any_two_folders_can_be_named(tmp_path):
     assert stems(Path(f"{tmp_path}/x/frames{os.pathsep}{tmp_path}/y/drawn"), "test") == ["a"]
 
 
+def test_of_two_folders_that_could_be_the_photos_neither_is_guessed(tmp_path):
+    write(tmp_path, "shadow_images/a.jpg", "shadow_free_images/a.jpg", "shadow_masks/a.png")
+    with pytest.raises(InputError, match="PHOTOS:MASKS"):
+        read_pairs(tmp_path, "train")
+
+
 def test_a_test_folder_is_not_trained_on(tmp_path):
     write(tmp_path, "SBU-Test/ShadowImages/a.jpg", "SBU-Test/ShadowMasks/a.png")
     assert stems(tmp_path / "SBU-Test", "test") == ["a"]

@@ -34,5 +34,7 @@ def test_smoothness_matches_hand_worked_values():
     alike = np.exp(-0.5)
     expected = [[0, alike + 0.1, alike], [alike + 0.1, 0, 1.1], [alike, 1.1, 0]]
     np.testing.assert_allclose(
-        graph.smoothness(colours, adjacent, sigma=10, mu=0.1), expected, atol=1e-6
+        graph.smoothness(graph.gaussian(graph.distances(colours), 10), adjacent, mu=0.1),
+        expected,
+        atol=1e-6,
     )

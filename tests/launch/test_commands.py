@@ -12,7 +12,8 @@ from launch.evaluate import evaluate
 
 
 def test_predict_with_no_input_finds_the_cat(launch, tmp_path):
-    assert re.search(r"cat 0\.\d\d", launch(tmp_path, "predict"))
+    assert re.search(r"cat 0\.\d\d", launch(tmp_path, "predict", "--explain", "--method=paper"))
+    assert Image.open(tmp_path / "out/cat.explain-0.png").width > 7 * 256
     assert Image.open(tmp_path / "out/cat.overlay.jpg").size == (451, 300)
 
 
