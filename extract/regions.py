@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 from extract import graph, superpixels
 
 COMPACTNESS = 20.0
-ROUNDS = 5
+ROUNDS = 4
 SIDES = [(0, -1), (-1, 0), (0, 1), (1, 0)]
 
 
