@@ -98,7 +98,7 @@ def read_coco_file(folder: Path, split: str) -> CocoFile:
             for one in labels["images"]
         }
         categories = [
-            {"id": one["id"], "name": one["name"]} for one in labels.get("categories", ())
+            {"id": one.get("id"), "name": one.get("name")} for one in labels.get("categories") or ()
         ]
         for number, item in enumerate(labels["annotations"]):
             place, crowd = f"annotations[{number}]", int(item.get("iscrowd") or 0)
