@@ -60,8 +60,8 @@ class CocoFile:
         return [
             {"category_id": None}
             | one
-            | {"bbox": one.get("bbox") or rle.toBbox(one["segmentation"]).tolist()}
-            | {"area": one.get("area") or rle.area(one["segmentation"])}
+            | {"bbox": [*map(float, one.get("bbox") or rle.toBbox(one["segmentation"]))]}
+            | {"area": float(one.get("area") or rle.area(one["segmentation"]))}
             for one in self.annotations
         ]
 
@@ -108,7 +108,7 @@ def read_coco_file(folder: Path, split: str) -> CocoFile:
                 annotations.append(item | {"segmentation": coded, "iscrowd": crowd})
     except KeyError as error:
         raise InputError(f"{path}, at {place}: {error} is missing.") from error
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}, at {place}: {error}.") from error
     photos = {images[one["image_id"]][0] for one in annotations}
     if missing := sorted(str(photo) for photo in photos if not photo.is_file()):
