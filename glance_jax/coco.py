@@ -26,7 +26,7 @@ COCO_NAMES = {
 def category_ids(classes: Sequence[str], categories: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The id of each class that is among a file's categories, by its own name or by COCO's."""
     ids = {str(category["name"]).strip(): category["id"] for category in categories}
-    found = {name: ids.get(name, ids.get(COCO_NAMES.get(name))) for name in classes}
+    found = {name: ids.get(name, ids.get(COCO_NAMES.get(name, name))) for name in classes}
     return {name: one for name, one in found.items() if one is not None}
 
 
