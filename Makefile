@@ -18,7 +18,7 @@ test: install ## Check lint, types and the import rules, then run the tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 format: install ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only .
@@ -28,9 +28,10 @@ pins: ## Pin the newest versions in constraints.txt (needs uv)
 	uv pip compile -q --upgrade --universal --python-version=3.11 --extra=dev --no-header \
 		--no-annotate pyproject.toml -o constraints.txt
 
-bench: install benchmarks/.venv/installed ## Time and memory, beside YOLO11n-seg (needs data/voc)
+bench: install benchmarks/.venv/installed ## Time and memory, beside the peers (needs data/voc)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/accurate.py
 
 teacher-masks: teachers/.venv/installed ## Have SAM 2.1 label data/voc, into data/voc_masks
 	teachers/.venv/bin/python teachers/sam_masks.py data/voc/VOC2007 data/voc_masks

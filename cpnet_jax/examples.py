@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
 from cpnet_jax.compositor import composite
-from cpnet_jax.model import CPNetConfig
 from cpnet_jax.pairs import Labelled
+from cpnet_jax.predict import exposed
 from vision_jax import affine, augment
 
 ZOOM = (1.2, 2.5)
 DEGREES = 20.0
+DIM_SHARE = 0.2
 
 
 def paper_view(rng: np.random.Generator, shape: tuple[int, ...], size: int) -> affine.View:
@@ -22,16 +24,28 @@ def paper_view(rng: np.random.Generator, shape: tuple[int, ...], size: int) -> a
     return augment.random_view(rng, whole, size, zoom=(zoom, zoom), slide=slide, degrees=degrees)
 
 
+def inner_view(rng: np.random.Generator, shape: tuple[int, ...], size: int) -> affine.View:
+    """A flip and a mild zoom, for a network that predicts from whole photos at one scale."""
+    zoom = 1 + 0.8 * rng.random() ** 2
+    whole, slide = [0, 0, shape[1], shape[0]], (1 - 1 / zoom) / 2
+    return augment.random_view(rng, whole, size, zoom=(zoom, zoom), slide=slide)
+
+
 def training_square(
-    pairs: Sequence[Labelled], config: CPNetConfig, index: int, rng: np.random.Generator | None
+    pairs: Sequence[Labelled], config: ShadowConfig, index: int, rng: np.random.Generator | None
 ) -> dict[str, NDArray]:
     """A photo and its mask, stretched over a square. With no generator, that is all."""
     (photo, mask), size = pairs[index].load(), config.size
+    accurate = isinstance(config, AccurateShadowConfig)
     view = affine.view_of([0, 0, *mask.shape[::-1]], size)
     if rng:
-        view = paper_view(rng, mask.shape, size)
+        view = (inner_view if accurate else paper_view)(rng, mask.shape, size)
+    if rng and accurate:
+        photo = augment.random_colours(rng, photo)
+        if rng.random() < DIM_SHARE:
+            photo = augment.dimmed(rng, photo, rng.uniform(0.04, 0.4), rng.uniform(0, 6))
     photo = affine.warp(photo, view, (size, size))
     mask = affine.warp(mask * np.uint8(255), view, (size, size), fill=(0,)) > 127
     if rng and rng.random() < config.composite_share:
         photo, mask = composite(rng, photo, mask)
-    return {"square": photo, "mask": mask}
+    return {"image": exposed(config, photo), "mask": mask}

@@ -1,5 +1,8 @@
-"""CPNet's loss."""
+"""CPNet's loss, and the accurate network's."""
 
+import jax
+import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float
 
 
@@ -16,3 +19,12 @@ def soft_jaccard_loss(
     """
     shared = (truth * probability).sum()
     return -(shared + epsilon) / (truth.sum() + probability.sum() - shared + epsilon)
+
+
+def balanced_cross_entropy(
+    truth: Float[Array, "b h w"], logits: Float[Array, "b t t"], *, shadow_share: float = 0.2
+) -> Float[Array, ""]:
+    """Cross-entropy in which both classes weigh the same, so that a cut at 0.5 is best for BER."""
+    logits = jax.image.resize(logits, truth.shape, "linear")
+    weights = jnp.where(truth, 0.5 / shadow_share, 0.5 / (1 - shadow_share))
+    return (weights * optax.sigmoid_binary_cross_entropy(logits, truth)).mean()

@@ -1,7 +1,7 @@
 """CPNet (Mohajerani and Saeedi, 2018): a U-Net whose every block adds back the context it got."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -45,16 +45,27 @@ class CPNetConfig:
     composite_share: float = 0.0
 
     def __post_init__(self) -> None:
-        if min(self.width, self.blocks, len(self.scales)) < 1:
-            raise InputError("CPNet needs at least one channel, one block and one scale.")
+        if min(self.width, self.blocks) < 1:
+            raise InputError("CPNet needs at least one channel and one block.")
         for size in (self.size, *self.scales):
             if size <= 0 or size % (step := 2 ** (self.blocks - 1)):
                 raise InputError(f"size and scales must be multiples of {step}, not {size}.")
-        for name in ("threshold", "dropout", "composite_share"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}.")
-        if self.merge not in MERGES:
-            raise unknown("merge", self.merge, MERGES)
+        check_prediction(self)
+
+    def module(self) -> nn.Module:
+        """The network."""
+        return CPNet(self)
+
+
+def check_prediction(config: Any) -> None:
+    """Refuses the settings that no shadow network can work with."""
+    if not config.scales:
+        raise InputError("scales must hold at least one size.")
+    for name in ("threshold", "dropout", "composite_share"):
+        if not 0 <= getattr(config, name) <= 1:
+            raise InputError(f"{name} must be from 0 to 1, not {getattr(config, name)}.")
+    if config.merge not in MERGES:
+        raise unknown("merge", config.merge, MERGES)
 
 
 class ConvReluNorm(nn.Module):

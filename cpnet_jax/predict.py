@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import jax
@@ -10,11 +9,12 @@ import numpy as np
 from jaxtyping import Array, Float, Real
 from numpy.typing import NDArray
 
-from cpnet_jax.model import MERGES, CPNet, CPNetConfig
+from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
+from cpnet_jax.model import MERGES
 from vision_jax import affine
 from vision_jax.errors import unknown
 from vision_jax.images import Rgb
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,16 +40,25 @@ class Shadows:
 
 @jax.jit
 def square_to_map(
-    network: Network[CPNetConfig], square: Real[Array, "s s 3"]
+    network: Network[ShadowConfig], square: Real[Array, "s s 3"]
 ) -> Float[Array, "s s"]:
     """The probability that each pixel of one RGB square (0..255) is in shadow."""
-    logits: Any = CPNet(network.config).apply(network.variables, square[None])
-    return jax.nn.sigmoid(logits[0])
+    return jax.nn.sigmoid(jax.image.resize(network(square[None])[0], square.shape[:2], "linear"))
 
 
-def scale_maps(network: Network[CPNetConfig], photo: Rgb) -> list[NDArray[np.float32]]:
+def exposed(config: ShadowConfig, square: Rgb) -> Rgb:
+    """What the network is shown. The accurate one gets every photo at the same exposure."""
+    if not isinstance(config, AccurateShadowConfig):
+        return square
+    brightest = np.percentile(square[::4, ::4].max(-1), 99)
+    return np.asarray(cv2.convertScaleAbs(square, alpha=240 / max(brightest, 16)), np.uint8)
+
+
+def scale_maps(network: Network[ShadowConfig], photo: Rgb) -> list[NDArray[np.float32]]:
     """The map of the whole photo, stretched over a square, at each scale."""
-    squares = (affine.resize(photo, size, size) for size in network.config.scales)
+    squares = (
+        exposed(network.config, affine.resize(photo, size, size)) for size in network.config.scales
+    )
     return [np.asarray(square_to_map(network, square)) for square in squares]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from cpnet_jax.model import CPNetConfig
+from cpnet_jax.accurate import ShadowConfig
 from cpnet_jax.predict import Shadows, merged, scale_maps
 from extract import pipeline
 from extract.crops import checked_xyxy
@@ -18,7 +18,7 @@ from extract.results import Boxes, Targets
 from extract.saliency import SALIENCY
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import ImageLike, Rgb, as_rgb
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
 GIVEN_LABEL = "object"
 
@@ -105,7 +105,7 @@ def detect_shadows(params: Params, img: ImageLike, *, merge: str | None = None) 
     """Finds the shadows in a photo.
 
     Args:
-        params: From `load_params`, with a run or file of a shadow preset among its sources.
+        params: From `load_params`, with "accurate" or a shadow run among its sources.
         img: An RGB array, a PIL image or a path.
         merge: "or" or "mean": how the maps of the scales are merged. The weights' own by default.
 
@@ -130,12 +130,12 @@ def saliency_map(img: ImageLike, method: str = "rbd") -> NDArray[np.float32]:
     return pipeline.find_saliency(as_rgb(img), method)
 
 
-def shadow_network(params: Params) -> Network[CPNetConfig]:
-    """`params.shadow`, which no shipped tier fills."""
+def shadow_network(params: Params) -> Network[ShadowConfig]:
+    """`params.shadow`, which "fast" does not fill."""
     if params.shadow is None:
         raise InputError(
-            "These params have no shadow network. Train one with `python -m launch.train "
-            "--config=cpnet_sbu`, and name its run in `load_params` or --params."
+            'These params have no shadow network. Name "accurate", or a shadow run, in '
+            "`load_params` or --params."
         )
     return params.shadow
 

@@ -27,6 +27,7 @@ class EvidenceConfig:
 
     part: ClassVar[str] = "evidence"
     kind: ClassVar[str] = "evidence"
+    tile: ClassVar[int] = 8  # A superpixel's side at `size`, where SLIC runs.
 
     size: int = 128
     margin: float = 1.25
@@ -38,10 +39,9 @@ class EvidenceConfig:
         if not self.margin >= 1:
             raise InputError(f"margin must be at least 1, not {self.margin}.")
 
-    @property
-    def crop_size(self) -> int:
-        """The side of the crop in which the mask's edge is drawn."""
-        return 2 * self.size
+    def module(self) -> nn.Module:
+        """The network."""
+        return EvidenceNet(self)
 
 
 class EvidenceNet(nn.Module):

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from extract.accurate import AnyEvidenceConfig
 from extract.crops import grow_xyxy
-from extract.evidence import EvidenceConfig
 from extract.instances import Instance
 from vision_jax import affine, augment
 
@@ -18,12 +18,12 @@ RECOLOURED_SHARE = 0.25
 
 def training_crop(
     instances: Sequence[Instance],
-    config: EvidenceConfig,
+    config: AnyEvidenceConfig,
     index: int,
     rng: np.random.Generator | None,
 ) -> dict[str, NDArray]:
     """A crop around an object's box, and its soft mask at half of the crop's size."""
-    instance, size = instances[index], config.crop_size
+    instance, size = instances[index], 2 * config.size
     photo, mask = instance.photo(), instance.mask().view(np.uint8) * np.uint8(255)
     turn, box = _jittered(rng, mask) if rng else (np.eye(3), instance.box)
     view = affine.view_of(grow_xyxy(box, config.margin), size) @ turn
@@ -36,7 +36,7 @@ def training_crop(
         crop = augment.random_colours(rng, crop)
         crop = crop[..., rng.permutation(3)] if rng.random() < RECOLOURED_SHARE else crop
     soft = shrunk(affine.warp(mask, view, (size, size), fill=(0,)), 4)
-    return {"crop": crop, "mask": soft.astype(np.float32) / 255}
+    return {"image": crop, "mask": soft.astype(np.float32) / 255}
 
 
 def _jittered(rng: np.random.Generator, mask: NDArray[np.uint8]) -> tuple[affine.View, NDArray]:

@@ -116,6 +116,13 @@ def read_coco_file(folder: Path, split: str) -> CocoFile:
     return CocoFile(path, images, annotations, categories)
 
 
+def run_lengths_of(mask: NDArray[np.bool_]) -> dict[str, Any]:
+    """A mask's "segmentation" and "area", as a COCO file holds them."""
+    coded = rle.encode(np.asfortranarray(mask))
+    segmentation = {"size": coded["size"], "counts": coded["counts"].decode()}
+    return {"segmentation": segmentation, "area": int(rle.area(coded))}
+
+
 def labels_file(folder: Path, split: str) -> Path:
     """Where a split's labels are, if they exist."""
     return (folder / split if (folder / split).is_dir() else folder) / "annotations.json"

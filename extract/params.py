@@ -3,24 +3,28 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jax
 
-from cpnet_jax.model import CPNetConfig
-from extract.evidence import EvidenceConfig
+from cpnet_jax.accurate import ShadowConfig
+from extract.accurate import AnyEvidenceConfig
 from glance_jax.detect import DetectorConfig
-from glance_jax.model import GlanceConfig
-from glance_jax.paper import PaperGlanceConfig
 from vision_jax import weights
+from vision_jax.dinov2 import load as load_dinov2
 from vision_jax.errors import InputError
-from vision_jax.weights import Network
+from vision_jax.network import Network, is_head
 
 CONFIGS: dict[str, type] = {
-    config.kind: config for config in (GlanceConfig, PaperGlanceConfig, EvidenceConfig, CPNetConfig)
+    config.kind: config
+    for part in (DetectorConfig, AnyEvidenceConfig, ShadowConfig)
+    for config in get_args(part)
 }
 SHIPPED = Path(__file__).with_name("weights")
-TIERS = {"fast": ("glance_fast", "extract_fast")}
+TIERS = {
+    "fast": ("glance_fast", "extract_fast"),
+    "accurate": ("glance_accurate", "extract_accurate", "cpnet_accurate"),
+}
 
 
 @jax.tree_util.register_dataclass
@@ -29,18 +33,26 @@ class Params:
     """A pytree of numeric arrays. Class names, sizes and thresholds are in each part's `config`."""
 
     glance: Network[DetectorConfig]
-    evidence: Network[EvidenceConfig]
-    shadow: Network[CPNetConfig] | None = None
+    evidence: Network[AnyEvidenceConfig]
+    shadow: Network[ShadowConfig] | None = None
 
 
-def load_params(*sources: str | os.PathLike[str]) -> Params:
-    """Loads weights onto the default device, without a network connection.
+def load_params(
+    *sources: str | os.PathLike[str], dinov2: str | os.PathLike[str] | None = None
+) -> Params:
+    """Loads weights onto the default device.
 
     Args:
-        *sources: Any mix of "fast", run folders and exported files. Later parts replace earlier
-            ones, and "fast" fills the rest.
+        *sources: Any mix of "fast", "accurate", run folders and exported files. Later parts
+            replace earlier ones, and "fast" fills the rest.
+        dinov2: A folder with the `model.safetensors` of facebook/dinov2-small, for the accurate
+            parts. By default it is the one that SHADOWPICK_DINOV2 names, or else the hub's.
     """
-    return jax.device_put(Params(**load_parts("fast", *sources)))
+    parts = jax.device_put(load_parts("fast", *sources))
+    if heads := [name for name, network in parts.items() if is_head(network.config)]:
+        trunk = load_dinov2(dinov2)
+        parts |= {name: dataclasses.replace(parts[name], trunk=trunk) for name in heads}
+    return Params(**parts)
 
 
 def load_parts(*sources: str | os.PathLike[str]) -> dict[str, Network[Any]]:

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from extract.accurate import AnyEvidenceConfig
 from extract.colour import lab_from_rgb
 from extract.crops import CropMask, grow_xyxy
-from extract.evidence import EvidenceConfig
 from extract.masks import PAPER_MARGIN, PAPER_SIZE, crop_to_mask, crop_to_steps
 from extract.regions import Regions, find_regions
 from extract.saliency import SALIENCY
@@ -26,7 +26,7 @@ from glance_jax.boxes import area_xyxy
 from glance_jax.detect import Detections, DetectorConfig, canvas_region, canvas_to_boxes
 from vision_jax import affine
 from vision_jax.images import Rgb
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
 Note = TypeVar("Note")
 
@@ -58,7 +58,7 @@ def find_boxes(
 
 
 def find_masks(
-    network: Network[EvidenceConfig], boxed: Iterable[tuple[Rgb, NDArray[Any]]], method: str
+    network: Network[AnyEvidenceConfig], boxed: Iterable[tuple[Rgb, NDArray[Any]]], method: str
 ) -> Iterator[CropMask]:
     """A mask for each pair of a photo and an xyxy box."""
 
@@ -75,7 +75,7 @@ def find_masks(
 
 
 def mask_steps(
-    network: Network[EvidenceConfig], photo: Rgb, box: NDArray[Any], method: str
+    network: Network[AnyEvidenceConfig], photo: Rgb, box: NDArray[Any], method: str
 ) -> tuple[Rgb, NDArray[np.float64], Solved]:
     """One box's crop, the xyxy region that it shows, and the solve on it."""
     crop, region = _cut(network.config, photo, box, method)
@@ -93,7 +93,7 @@ def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
 
 
 def _cut(
-    config: EvidenceConfig, photo: Rgb, box: NDArray[Any], method: str
+    config: AnyEvidenceConfig, photo: Rgb, box: NDArray[Any], method: str
 ) -> tuple[Rgb, NDArray[np.float64]]:
     """The crop around a box, and the xyxy region that it shows."""
     box = affine.clip_xyxy(box, photo.shape)
@@ -101,7 +101,7 @@ def _cut(
         region = affine.clip_xyxy(grow_xyxy(box, PAPER_MARGIN), photo.shape)
         view = affine.view_of(region, PAPER_SIZE)
         return affine.warp(photo, view, (PAPER_SIZE, PAPER_SIZE), fill=None), region
-    region, size = grow_xyxy(box, config.margin), config.crop_size
+    region, size = grow_xyxy(box, config.margin), 2 * config.size
     return affine.warp(photo, affine.view_of(region, size), (size, size)), region
 
 
@@ -126,7 +126,7 @@ def _boxes_chunk(
 
 
 @partial(jax.jit, static_argnames="method")
-def _masks_chunk(network: Network[EvidenceConfig], method: str, crops: jax.Array) -> jax.Array:
+def _masks_chunk(network: Network[AnyEvidenceConfig], method: str, crops: jax.Array) -> jax.Array:
     soft = jax.vmap(lambda crop: crop_to_mask(network, crop, method))(crops)
     return (255 * soft + 0.5).astype(jnp.uint8)
 

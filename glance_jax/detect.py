@@ -1,6 +1,6 @@
 """The first pure core: from a canvas to boxes, with decoding and NMS."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +8,13 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Real
 from numpy.typing import NDArray
 
+from glance_jax.accurate import AccurateGlanceConfig
 from glance_jax.boxes import iou_xyxy
 from glance_jax.model import GlanceConfig
 from glance_jax.paper import PaperGlanceConfig
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
-DetectorConfig: TypeAlias = GlanceConfig | PaperGlanceConfig
+DetectorConfig: TypeAlias = GlanceConfig | PaperGlanceConfig | AccurateGlanceConfig
 
 MAX_DETECTIONS = 100
 MAX_STRETCH = 1.8
@@ -74,5 +75,5 @@ def canvas_to_boxes(
     network: Network[DetectorConfig], canvas: Real[Array, "h w 3"], min_score: float | Array
 ) -> Detections:
     """The objects on one RGB canvas (0..255), in its pixels."""
-    grid: Any = network.config.module().apply(network.variables, canvas[None])
+    grid = network(canvas[None])
     return suppress(grid.boxes[0], grid.scores[0], min_score)

@@ -54,4 +54,4 @@ def training_canvas(
 
     table = np.full((MAX_OBJECTS, 5), -1, np.float32)
     table[: len(objects)] = np.reshape(objects[:MAX_OBJECTS], (-1, 5))
-    return {"canvas": canvas, "boxes": table[:, :4], "classes": table[:, 4].astype(np.int32)}
+    return {"image": canvas, "boxes": table[:, :4], "classes": table[:, 4].astype(np.int32)}

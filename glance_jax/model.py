@@ -76,17 +76,21 @@ class GlanceNet(nn.Module):
         x = repeat_twice(coarse) + ConvNorm(width, name="lateral")(fine, train)
         for index in range(self.config.depth):
             x += ConvNorm(width, 3, name=f"head_{index}")(x, train)
+        return predict_grid(x, self.config.classes, STRIDE)
 
-        batch, rows, columns, _ = x.shape
-        x = x.reshape(batch, rows * columns, width)
-        small = nn.initializers.normal(0.01)
-        rare = nn.initializers.constant(-5.5)  # Nearly every cell is background.
-        logits = nn.Dense(
-            len(self.config.classes), kernel_init=small, bias_init=rare, name="classes"
-        )(x)
-        log_reach = nn.Dense(4, kernel_init=nn.initializers.zeros, name="sides")(x)
-        reach = 3 * STRIDE * jnp.exp(jnp.minimum(log_reach / 2, 4))
-        xy = STRIDE * (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5)
-        centres = jnp.broadcast_to(jnp.float32(xy), (batch, rows * columns, 2))
-        boxes = jnp.concatenate([centres - reach[..., :2], centres + reach[..., 2:]], axis=-1)
-        return Grid(boxes, logits, centres)
+
+def predict_grid(
+    x: Float[Array, "b rows columns c"], classes: tuple[str, ...], stride: int
+) -> Grid:
+    """Adds the last layer to the module that calls it, and decodes its outputs."""
+    batch, rows, columns, _ = x.shape
+    x = x.reshape(batch, rows * columns, -1)
+    small = nn.initializers.normal(0.01)
+    rare = nn.initializers.constant(-5.5)  # Nearly every cell is background.
+    logits = nn.Dense(len(classes), kernel_init=small, bias_init=rare, name="classes")(x)
+    log_reach = nn.Dense(4, kernel_init=nn.initializers.zeros, name="sides")(x)
+    reach = 3 * stride * jnp.exp(jnp.minimum(log_reach / 2, 4))
+    xy = stride * (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5)
+    centres = jnp.broadcast_to(jnp.float32(xy), (batch, rows * columns, 2))
+    boxes = jnp.concatenate([centres - reach[..., :2], centres + reach[..., 2:]], axis=-1)
+    return Grid(boxes, logits, centres)

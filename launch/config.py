@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cpnet_jax import demo
+from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
 from cpnet_jax.model import CPNetConfig
+from extract.accurate import AccurateEvidenceConfig, AnyEvidenceConfig
 from extract.evidence import EvidenceConfig
+from glance_jax.accurate import AccurateGlanceConfig
 from glance_jax.detect import DetectorConfig
 from glance_jax.model import GlanceConfig
 from glance_jax.paper import PaperGlanceConfig
@@ -26,6 +29,8 @@ class Config:
         steps: Optimiser steps in all.
         batch_size: Examples in a step.
         augment: Whether examples are augmented. Turn it off to fit a few photos.
+        views: If not zero, each example is augmented in only so many ways, which then repeat.
+        cache_gb: The most disk that DINOv2's features of repeating examples take, until the end.
         learning_rate: AdamW's peak, which is followed by a cosine.
         warmup: The share of the steps in which the rate rises to its peak.
         beta2: The decay of Adam's second moment.
@@ -39,11 +44,13 @@ class Config:
         seed: For the initial weights, the order of the data and its augmentation.
     """
 
-    model: DetectorConfig | EvidenceConfig | CPNetConfig
+    model: DetectorConfig | AnyEvidenceConfig | ShadowConfig
     data: tuple[str, ...]
     steps: int
     batch_size: int = 16
     augment: bool = True
+    views: int = 0
+    cache_gb: float = 12.0
     learning_rate: float = 1.5e-3
     warmup: float = 0.04
     beta2: float = 0.99
@@ -61,7 +68,7 @@ class Config:
         for name in positive.split():
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}.")
-        for name in ("clip_norm", "trunk_rate", "weight_decay", "seed"):
+        for name in ("views", "cache_gb", "clip_norm", "trunk_rate", "weight_decay", "seed"):
             if not getattr(self, name) >= 0:
                 raise InputError(f"{name} must be zero or more, not {getattr(self, name)}.")
         for name, most in (("validation_share", 0.5), ("warmup", 0.5), ("beta2", 0.9999)):
@@ -79,6 +86,41 @@ PRESETS = {
         trunk_rate=0.2,
         validation_share=0.06,
         checkpoint_every=1000,
+    ),
+    "glance_accurate": Config(
+        AccurateGlanceConfig(),
+        ("data/voc",),
+        steps=3000,
+        batch_size=8,
+        augment=False,
+        learning_rate=2e-3,
+        weight_decay=0.1,
+        average_over=300,
+        validation_share=0.03,
+        checkpoint_every=1500,
+    ),
+    "extract_accurate": Config(
+        AccurateEvidenceConfig(),
+        ("data/coco", "data/voc_masks"),
+        steps=2000,
+        batch_size=8,
+        views=1,
+        learning_rate=3e-3,
+        weight_decay=0.1,
+        average_over=200,
+        checkpoint_every=1000,
+    ),
+    "cpnet_accurate": Config(
+        AccurateShadowConfig(),
+        ("data/sbu", "data/uiuc", "data/uiuc_pairs"),
+        steps=600,
+        batch_size=8,
+        views=8,
+        learning_rate=2e-3,
+        weight_decay=0.2,
+        average_over=100,
+        validation_share=0.1,
+        checkpoint_every=200,
     ),
     # About 170 epochs of the 5,540 photos of VOC 2007 and 2012 that show the five classes.
     "glance_voc": Config(PaperGlanceConfig(), ("data/voc",), steps=60_000, learning_rate=1e-3),

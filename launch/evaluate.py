@@ -1,6 +1,6 @@
 """Scores weights on test data: by default the newest run under runs/, on its own test split.
 
-python -m launch.evaluate [--params=fast|RUN|FILE ...] [--data=DIR ...] [--out=DIR]
+python -m launch.evaluate [--params=fast|accurate|RUN|FILE ...] [--data=DIR ...] [--out=DIR]
 python -m launch.evaluate --predictions=DIR [--data=DIR ...] [--protocol=ucf]
 """
 
@@ -35,8 +35,10 @@ def evaluate(sources: Sequence[str], folders: Sequence[Path] = (), **options: An
     jobs = [
         (name, folder) for folder in folders for name in _parts_for(params, folder, [*named])
     ] or [(name, folder) for name, source in named.items() for folder in _own_data(name, source)]
-    if options.get("protocol") == "ucf" and any(name != "shadow" for name, _ in jobs):
-        raise InputError("--protocol=ucf is for shadows alone.")
+    if (protocol := options.get("protocol", "all")) != "all" and any(
+        name != "shadow" for name, _ in jobs
+    ):
+        raise InputError(f"--protocol={protocol} is for shadows alone.")
     for name, folder in jobs:
         request = _request(named[name], folder, **options)
         yield f"{named[name]} on {SCORERS[name].report(params, request)}"
@@ -98,10 +100,10 @@ def main(args: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    flags.DEFINE_multi_string("params", [], '"fast", a run or an exported file.')
+    flags.DEFINE_multi_string("params", [], '"fast", "accurate", a run or an exported file.')
     flags.DEFINE_string("predictions", None, "Another method's folder of shadow masks, to score.")
     flags.DEFINE_multi_string("data", [], "A folder of VOC boxes, COCO masks or shadow masks.")
-    flags.DEFINE_enum("protocol", "all", ["all", "ucf"], "ucf adds five subsets of 120 photos.")
+    flags.DEFINE_enum("protocol", "all", ["all", "ucf", "dim"], "For shadows: see the manual.")
     flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut for mask AP.")
     flags.DEFINE_string("split", None, "The VOC list to score, such as test.")
     flags.DEFINE_string("out", None, "Where to write; RUN/evaluation or out/evaluation by default.")

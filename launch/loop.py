@@ -1,5 +1,6 @@
 """The one training loop. A `Task` hands it plain functions, and it knows no task."""
 
+import dataclasses
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from launch.config import Config
 from launch.tasks.base import Task, Tree
 from vision_jax import weights
 from vision_jax.errors import InputError
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
 
 class State(NamedTuple):
@@ -81,11 +82,14 @@ def train_step(task: Task, config: Config, state: State, batch: Tree) -> tuple[S
 
 def batches(task: Task, config: Config, start: int) -> grain.DatasetIterator[Tree]:
     """The batches from step `start` on. Each depends only on the seed and its step."""
-    examples = grain.MapDataset.range(task.size).seed(config.seed).shuffle().repeat()
-    made = examples.random_map(
-        lambda index, rng: task.example(index, rng if config.augment else None)
-    )
-    stream = made.batch(config.batch_size)[start : config.steps]
+
+    def example(index: int, rng: np.random.Generator) -> Tree:
+        if config.views:
+            rng = np.random.default_rng([config.seed, index, int(rng.integers(config.views))])
+        return task.example(index, rng if config.augment else None)
+
+    indices = grain.MapDataset.range(task.size).seed(config.seed).shuffle().repeat()
+    stream = indices.random_map(example).batch(config.batch_size)[start : config.steps]
     threads = grain.ReadOptions(num_threads=2, prefetch_buffer_size=4)
     return stream.to_iter_dataset(threads).__iter__()
 
@@ -123,7 +127,7 @@ def fit(task: Task, config: Config, workdir: Path) -> None:
                     _log(board, "loss", terms, step)
                     board.add_scalar("learning_rate", float(schedule(config)(step)), step)
                 if saving:
-                    averaged = Network(network.config, state.average)
+                    averaged = dataclasses.replace(network, variables=state.average)
                     metrics, state = _keep_if_best(task, averaged, state, workdir)
                     _log(board, "validation", metrics, step)
                     manager.save(step, args=ocp.args.StandardSave(state))

@@ -20,13 +20,15 @@ from vision_jax.images import Rgb
 OUTPUT = re.compile(r".+\.(overlay\.jpg|(mask|explain)-\d+\.png)")
 MARKER = "model-labelled.json"
 PHOTOS, MASKS, OVERLAYS = "ShadowImages", "ShadowMasks", "ShadowOverlays"
+SPLITS = ("train", "val")
 
 
 def is_output(path: Path, folder: Path) -> bool:
     """Whether a file found below a folder of inputs is one of ours, and so no input."""
     below = [parent for parent in path.parents if folder in parent.parents]
     return bool(OUTPUT.fullmatch(path.name)) or any(
-        parent.name in (PHOTOS, MASKS) and parent.with_name(MARKER).exists() for parent in below
+        parent.name in (PHOTOS, MASKS, *SPLITS) and parent.with_name(MARKER).exists()
+        for parent in below
     )
 
 
@@ -61,9 +63,9 @@ def write_targets(
     return _write_picture(extract.draw(photo, targets), Path(f"{stem}.overlay.jpg"))
 
 
-def claim_shadow_folder(out: Path, sources: Sequence[str]) -> None:
+def claim_labels(out: Path, folders: Sequence[str], sources: Sequence[str]) -> None:
     """Marks a folder as model-labelled, unless it holds labels that are not ours to replace."""
-    if not (out / MARKER).exists() and any((out / name).exists() for name in (PHOTOS, MASKS)):
+    if not (out / MARKER).exists() and any((out / name).exists() for name in folders):
         raise InputError(f"{out} holds a data set that no model labelled. Choose another --out.")
     _with_folder(out / MARKER).write_text(json.dumps({"model_labelled_by": sources}) + "\n")
 
@@ -73,10 +75,14 @@ def write_shadows(
 ) -> Path:
     """Adds a photo and its mask to a folder laid out as SBU is, and returns its overlay."""
     _write_mask(shadows.mask, out / MASKS / mask_name)
-    copy = _with_folder(out / PHOTOS / name)
-    if not (copy.exists() and copy.samefile(file)):
-        shutil.copyfile(file, copy)
+    copy_photo(file, out / PHOTOS / name)
     return _write_picture(extract.draw(photo, shadows), out / OVERLAYS / f"{name}.overlay.jpg")
+
+
+def copy_photo(file: Path, copy: Path) -> None:
+    """Copies a photo into a data set, unless that is where it is."""
+    if not (copy.exists() and copy.samefile(file)):
+        shutil.copyfile(file, _with_folder(copy))
 
 
 def _write_mask(mask: NDArray[np.bool_], path: Path) -> None:

@@ -1,10 +1,12 @@
 """Segments photos and folders of photos, or scikit-image's cat if none is given.
 
 python -m launch.predict [PHOTO|FOLDER ...] [--params=...] [--target=CLASS ...] [--out=DIR]
-python -m launch.predict [PHOTO|FOLDER ...] --params=RUN --shadows [--out=DIR]
+python -m launch.predict [PHOTO|FOLDER ...] --params=accurate --shadows [--out=DIR]
+python -m launch.predict --boxes=LABELS [--params=...] [--out=DIR]
 
 For a photo NAME it writes NAME.overlay.jpg, NAME.json, and NAME.mask-N.png for each target.
-With --shadows it writes ShadowImages/, ShadowMasks/ and ShadowOverlays/ instead.
+With --shadows it writes ShadowImages/, ShadowMasks/ and ShadowOverlays/ instead, and with
+--boxes a set of COCO masks.
 """
 
 import os
@@ -20,7 +22,7 @@ import extract
 from extract.api import checked_filter, shadow_network
 from extract.explain import explain
 from extract.masks import METHODS
-from launch import command, outputs
+from launch import command, outputs, teach
 from vision_jax.errors import InputError
 from vision_jax.images import list_images, read_image
 
@@ -71,12 +73,9 @@ def shadow_job(
     params: extract.Params, given: flags.FlagValues, names: Iterable[Path]
 ) -> Callable[[Path, Path], str]:
     """The same for shadows."""
-    if strays := [
-        flag for flag in ("target", "method", "min_score", "explain") if given[flag].present
-    ]:
-        raise InputError(f"--shadows finds no objects, so --{strays[0]} does not apply.")
+    _refuse(given, "shadows", ("target", "method", "min_score", "explain"))
     shadow_network(params)
-    outputs.claim_shadow_folder(Path(given.out), given.params)
+    outputs.claim_labels(Path(given.out), (outputs.PHOTOS, outputs.MASKS), given.params)
     stems = Counter(name.with_suffix("") for name in names)
 
     def job(file: Path, name: Path) -> str:
@@ -90,32 +89,54 @@ def shadow_job(
     return job
 
 
+def _refuse(given: flags.FlagValues, mode: str, strays: Sequence[str]) -> None:
+    for flag in strays:
+        if given[flag].present:
+            raise InputError(f"--{flag} does not apply with --{mode}.")
+
+
 def _title(file: Path) -> str:
     return "scikit-image's cat" if file == CAT else str(file)
 
 
-def main(args: list[str]) -> int:
-    """Runs the command. One bad photo does not stop the rest, but makes the status 1."""
-    given = flags.FLAGS
-    params = extract.load_params(*given.params)
-    photos, problems = plan([Path(arg) for arg in args]) if args else ({Path("cat"): CAT}, [])
+def predict(params: extract.Params, given: flags.FlagValues, inputs: Sequence[Path]) -> list[str]:
+    """Does every photo that it can, and returns what went wrong with the others."""
+    photos, problems = plan(inputs) if inputs else ({Path("cat"): CAT}, [])
     job = shadow_job(params, given, photos) if given.shadows else target_job(params, given)
     for name, file in photos.items():
         try:
             print(f"{_title(file)}: {job(file, name)}")
         except InputError as error:
             problems.append(str(error))
+    return problems
+
+
+def main(args: list[str]) -> int:
+    """Runs the command. One bad photo does not stop the rest, but makes the status 1."""
+    given = flags.FLAGS
+    params = extract.load_params(*given.params)
+    if given.boxes:
+        _refuse(given, "boxes", ("target", "min_score", "explain", "shadows"))
+        if args:
+            raise InputError(f"--boxes names its own photos, so {args[0]} does not apply.")
+        sources = given.params or ["fast"]
+        problems = teach.label_boxes(
+            params, Path(given.boxes), Path(given.out), given.method, sources
+        )
+    else:
+        problems = predict(params, given, [Path(arg) for arg in args])
     for problem in problems:  # Last, where they cannot scroll away.
         print(f"error: {problem}", file=sys.stderr)
     return int(bool(problems))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_multi_string("params", [], "A run or an exported file, to replace shipped parts.")
+    flags.DEFINE_multi_string("params", [], '"accurate", a run or an exported file.')
     flags.DEFINE_multi_string("target", [], "Classes to keep, with commas between. All by default.")
     flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut.")
     flags.DEFINE_float("min_score", None, "The lowest score to keep. The weights' own by default.")
     flags.DEFINE_bool("explain", False, "Draw each step to each mask, as NAME.explain-N.png.")
+    flags.DEFINE_string("boxes", None, "A folder of VOC boxes, to cut a mask for each.")
     flags.DEFINE_bool("shadows", False, "Find shadows instead of objects.")
     flags.DEFINE_string("out", "out", "The folder to write to.")
     command.run(main)

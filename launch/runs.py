@@ -12,7 +12,8 @@ from vision_jax.files import write_whole
 RUNS = Path("runs")
 CONFIG = "config.json"
 CHECKPOINTS = "checkpoints"
-MAY_CHANGE = ("steps", "checkpoint_every", "log_every")
+FEATURES = "dinov2-features"
+MAY_CHANGE = ("cache_gb", "steps", "checkpoint_every", "log_every")
 
 
 def claim(workdir: Path, config: Config) -> None:

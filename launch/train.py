@@ -6,19 +6,27 @@ python -m launch.train --config=PRESET [--data=DIR ...] [--workdir=DIR] [--confi
 import ctypes
 import dataclasses
 import platform
+import shutil
 from pathlib import Path
 
 from absl import flags
 
 from launch import command, loop, runs
 from launch.config import PRESETS, Config, preset
+from launch.features import on_frozen_trunk
 from launch.parts import PARTS
 from vision_jax.errors import InputError
+from vision_jax.network import is_head
 
 
 def train_and_evaluate(config: Config, workdir: Path) -> None:
     """Trains the part that `config.model` describes, validating it at each checkpoint."""
-    loop.fit(PARTS[config.model.part].task(config, config.model), config, workdir)
+    task, cache = PARTS[config.model.part].task(config, config.model), workdir / runs.FEATURES
+    if is_head(config.model):
+        repeats = config.views or not config.augment
+        task = on_frozen_trunk(task, cache, 1e9 * config.cache_gb if repeats else 0)
+    loop.fit(task, config, workdir)
+    shutil.rmtree(cache, ignore_errors=True)
 
 
 def keep_freed_memory() -> None:

@@ -48,6 +48,12 @@ def random_colours(rng: np.random.Generator, image: Rgb) -> Rgb:
     return np.asarray(cv2.transform(image, gains * np.hstack([contrast * mix, offset])), np.uint8)
 
 
+def dimmed(rng: np.random.Generator, image: Rgb, share: float, noise: float) -> Rgb:
+    """The image at this share of the light, with Gaussian noise of this many levels."""
+    grain = noise * rng.standard_normal(image.shape, np.float32)
+    return np.rint(image * np.float32(share ** (1 / GAMMA)) + grain).clip(0, 255).astype(np.uint8)
+
+
 def to_linear(image: Rgb) -> NDArray[np.float32]:
     """The light that the pixels stand for, in 0..1. Shade and exposure multiply this."""
     return np.asarray(cv2.LUT(image, np.linspace(0, 1, 256, dtype=np.float32) ** GAMMA))

@@ -1,12 +1,11 @@
-"""A network's config and variables, and the safetensors file that holds both."""
+"""The safetensors file that holds a network's config and variables."""
 
 import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-import jax
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -14,23 +13,10 @@ from numpy.typing import DTypeLike
 
 from vision_jax.errors import InputError
 from vision_jax.files import write_whole
+from vision_jax.network import Network
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "weights.safetensors"
-
-ConfigT = TypeVar("ConfigT")
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class Network(Generic[ConfigT]):
-    """A pytree whose leaves are Flax variables.
-
-    The config is static. Its class names the `kind` of network, and the `part` that it can play.
-    """
-
-    config: ConfigT = dataclasses.field(metadata={"static": True})
-    variables: Mapping[str, Any] = dataclasses.field(repr=False)
 
 
 def save(network: Network[Any], path: Path, dtype: DTypeLike = np.float32) -> None:

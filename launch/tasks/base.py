@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from extract.params import Params
-from vision_jax.weights import Network
+from vision_jax.network import Network
 
 Tree: TypeAlias = Mapping[str, Any]
 
@@ -38,6 +38,12 @@ class Task:
     merit: Callable[[dict[str, float]], float]
 
 
+def forward(model: Any, variables: Tree, batch: Tree, key: Array) -> tuple[Any, Tree]:
+    """A network's outputs for a batch's "image" in training, and its new `batch_stats`."""
+    options = {"rngs": {"dropout": key}, "mutable": "batch_stats"}
+    return model.module().apply(variables, batch["image"], True, **options)
+
+
 @dataclasses.dataclass(frozen=True)
 class Request:
     """One evaluation.
@@ -46,7 +52,7 @@ class Request:
         source: The weights or predictions, as the user named them.
         folder: The data to score them on.
         stem: How the paths of result files begin. Its folder may not exist yet.
-        protocol: "all", or "ucf" for the random subsets of CPNet's paper as well.
+        protocol: "all"; "ucf" for the random subsets of CPNet's paper as well; or "dim".
         method: How masks are cut for mask AP.
         split: The VOC list to score, in place of the detector's own.
     """

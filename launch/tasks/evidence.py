@@ -6,12 +6,12 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from jax import Array
 
 from extract import pipeline
-from extract.evidence import EvidenceConfig, EvidenceNet, evidence_losses
+from extract.accurate import AnyEvidenceConfig
+from extract.evidence import evidence_losses
 from extract.examples import training_crop
 from extract.instances import LAYOUT, Instance, labels_file, read_coco
 from extract.masks import METHODS
@@ -20,15 +20,14 @@ from extract.params import Params
 from glance_jax.boxes import area_xyxy
 from launch import splits
 from launch.config import Config
-from launch.tasks.base import Request, Scorer, Task, Tree
+from launch.tasks.base import Request, Scorer, Task, Tree, forward
 from vision_jax.errors import InputError
-from vision_jax.mobilenet import with_pretrained_trunk
-from vision_jax.weights import Network
+from vision_jax.network import Network, initial
 
 MIN_SIDE = 16  # A smaller object is a blur in its crop, and its outline a guess.
 
 
-def task(config: Config, model: EvidenceConfig) -> Task:
+def task(config: Config, model: AnyEvidenceConfig) -> Task:
     """Trains on the instances of `config.data`."""
     labelled = [one for folder in config.data for one in read_coco(Path(folder), "train")]
     instances = [one for one in labelled if area_xyxy(one.box) >= MIN_SIDE**2]
@@ -42,20 +41,14 @@ def task(config: Config, model: EvidenceConfig) -> Task:
         f"{len(labelled) - len(instances)} left out as under {MIN_SIDE} pixels"
     )
 
-    def init(key: Array) -> Network[EvidenceConfig]:
-        crops = np.zeros((1, model.size, model.size, 3), np.uint8)
-        return Network(model, with_pretrained_trunk(jax.jit(EvidenceNet(model).init)(key, crops)))
+    def loss(variables: Tree, batch: Tree, key: Array) -> tuple[dict[str, Array], Tree]:
+        outputs, stats = forward(model, variables, batch, key)
+        return evidence_losses(outputs, batch["mask"]), stats
 
-    def loss(variables: Tree, batch: Tree, _: Array) -> tuple[dict[str, Array], Tree]:
-        logits, stats = EvidenceNet(model).apply(
-            variables, batch["crop"], True, mutable="batch_stats"
-        )
-        return evidence_losses(logits, batch["mask"]), stats
-
-    def score(network: Network[EvidenceConfig]) -> tuple[dict[str, float], Network[Any]]:
+    def score(network: Network[AnyEvidenceConfig]) -> tuple[dict[str, float], Network[Any]]:
         return mask_scores(network, validation, "learned"), network
 
-    example = partial(training_crop, train, model)
+    init, example = partial(initial, model), partial(training_crop, train, model)
     return Task(init, loss, len(train), example, score if validation else None, itemgetter("IoU"))
 
 
@@ -81,7 +74,7 @@ SCORER = Scorer(
 
 
 def mask_scores(
-    network: Network[EvidenceConfig], instances: Sequence[Instance], method: str
+    network: Network[AnyEvidenceConfig], instances: Sequence[Instance], method: str
 ) -> dict[str, float]:
     """The means over objects, each scored at its photo's size."""
     found = pipeline.find_masks(network, ((one.photo(), one.box) for one in instances), method)

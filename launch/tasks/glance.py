@@ -7,7 +7,6 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -23,12 +22,11 @@ from glance_jax.loss import detection_losses
 from glance_jax.paper import PaperGlanceConfig, anchor_losses
 from launch import splits
 from launch.config import Config
-from launch.tasks.base import Request, Scorer, Task, Tree
+from launch.tasks.base import Request, Scorer, Task, Tree, forward
 from launch.tasks.glance_report import coco_report, voc_report
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import read_image
-from vision_jax.mobilenet import with_pretrained_trunk
-from vision_jax.weights import Network
+from vision_jax.network import Network, initial
 
 
 def task(config: Config, model: DetectorConfig) -> Task:
@@ -46,22 +44,17 @@ def task(config: Config, model: DetectorConfig) -> Task:
     train = [photo for photo in photos if photo.path not in held]
     validation = [photo for photo in photos if photo.path in held]
     print(f"{len(train)} photos to train on, {len(validation)} held out")
-    as_published = isinstance(model, PaperGlanceConfig)
-    losses: Any = anchor_losses if as_published else detection_losses
+    losses: Any = anchor_losses if isinstance(model, PaperGlanceConfig) else detection_losses
 
-    def init(key: Array) -> Network[DetectorConfig]:
-        variables = jax.jit(model.module().init)(key, np.zeros((1, 32, 32, 3), np.uint8))
-        return Network(model, variables if as_published else with_pretrained_trunk(variables))
-
-    def loss(variables: Tree, batch: Tree, _: Array) -> tuple[dict[str, Array], Tree]:
-        grid, stats = model.module().apply(variables, batch["canvas"], True, mutable="batch_stats")
-        return losses(grid, batch["boxes"], batch["classes"]), stats
+    def loss(variables: Tree, batch: Tree, key: Array) -> tuple[dict[str, Array], Tree]:
+        outputs, stats = forward(model, variables, batch, key)
+        return losses(outputs, batch["boxes"], batch["classes"]), stats
 
     def score(network: Network[DetectorConfig]) -> tuple[dict[str, float], Network[Any]]:
         matches = [*metrics.match(_detect(network, validation), validation, model.classes).values()]
         threshold = metrics.best_threshold(metrics.pool(matches))
         mean_ap = 100 * float(np.mean([metrics.average_precision(m) for m in matches]))
-        tuned = Network(dataclasses.replace(model, min_score=threshold), network.variables)
+        tuned = dataclasses.replace(network, config=dataclasses.replace(model, min_score=threshold))
         return {"mAP": mean_ap, "min_score": threshold}, tuned
 
     scorable = any(
@@ -69,7 +62,7 @@ def task(config: Config, model: DetectorConfig) -> Task:
         for photo in validation
         for name, difficult in zip(photo.names, photo.difficult, strict=True)
     )
-    example = partial(training_canvas, train, model)
+    init, example = partial(initial, model), partial(training_canvas, train, model)
     return Task(init, loss, len(train), example, score if scorable else None, itemgetter("mAP"))
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pycocotools import mask as rle
 from tqdm import tqdm
 
 import extract
-from extract.instances import CocoFile
+from extract.instances import CocoFile, run_lengths_of
 from glance_jax import coco, metrics
 from glance_jax.detect import Detections, DetectorConfig
 from glance_jax.labels import LabelledPhoto
@@ -78,9 +77,9 @@ def coco_report(request: Request, params: extract.Params, labels: CocoFile) -> s
         options: dict[str, Any] = {"target": ids, "method": request.method}
         photo = labels.photo(image_id)
         for one in extract.segment_target(params, photo, min_score=AP_MIN_SCORE, **options):
-            score, coded = float(one.scores[0]), rle.encode(np.asfortranarray(one.masks[0]))
+            score = float(one.scores[0])
             boxes.append(coco.record(image_id, ids[one.labels[0]], one.boxes[0], score=score))
-            masks.append(boxes[-1] | {"segmentation": coded, "area": rle.area(coded)})
+            masks.append(boxes[-1] | run_lengths_of(one.masks[0]))
     aps = {
         "box": coco.coco_ap(list(labels.images), truths, boxes, "bbox"),
         "mask": coco.coco_ap(list(labels.images), truths, masks, "segm"),

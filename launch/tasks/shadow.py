@@ -11,42 +11,46 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cpnet_jax import demo, metrics
+from cpnet_jax.accurate import ShadowConfig
 from cpnet_jax.examples import training_square
-from cpnet_jax.loss import soft_jaccard_loss
+from cpnet_jax.loss import balanced_cross_entropy, soft_jaccard_loss
 from cpnet_jax.masks import are_probabilities, read_prediction
-from cpnet_jax.model import MERGES, CPNet, CPNetConfig
+from cpnet_jax.model import MERGES, CPNetConfig
 from cpnet_jax.pairs import LAYOUT, Labelled, MaskFolder, read_pairs, splits_in
 from cpnet_jax.predict import merged, scale_maps
 from extract.api import shadow_network
 from extract.params import Params
 from launch import splits
 from launch.config import Config
-from launch.tasks.base import Request, Scorer, Task, Tree
+from launch.outputs import MARKER
+from launch.tasks.base import Request, Scorer, Task, Tree, forward
 from launch.tasks.shadow_report import ber_report
+from vision_jax.augment import dimmed
 from vision_jax.errors import InputError, each
 from vision_jax.images import Rgb
-from vision_jax.weights import Network
+from vision_jax.network import Network, initial
+
+DIM_LIGHT, DIM_NOISE = 0.25, 5.0
 
 
-def task(config: Config, model: CPNetConfig) -> Task:
+def task(config: Config, model: ShadowConfig) -> Task:
     """Trains on the pairs of `config.data` that lie in no test folder."""
-    pairs = [pair for folder in config.data for pair in _read(Path(folder), "train")]
-    held = splits.held_out([pair.path for pair in pairs], config.validation_share)
+    sets = [(Path(folder), _read(Path(folder), "train")) for folder in config.data]
+    pairs = [pair for _, some in sets for pair in some]
+    # Validation on a model's labels would choose the weights that best repeat its mistakes.
+    trusted = [pair for folder, some in sets if not (folder / MARKER).exists() for pair in some]
+    held = splits.held_out([pair.path for pair in trusted or pairs], config.validation_share)
     train = [pair for pair in pairs if pair.path not in held]
     validation = [pair for pair in pairs if pair.path in held]
     print(f"{len(train)} pairs to train on, {len(validation)} held out")
 
-    def init(key: Array) -> Network[CPNetConfig]:
-        squares = np.zeros((1, model.size, model.size, 3), np.uint8)
-        return Network(model, jax.jit(CPNet(model).init)(key, squares))
-
     def loss(variables: Tree, batch: Tree, key: Array) -> tuple[dict[str, Array], Tree]:
-        logits, stats = CPNet(model).apply(
-            variables, batch["square"], True, rngs={"dropout": key}, mutable="batch_stats"
-        )
-        return {"jaccard": soft_jaccard_loss(batch["mask"], jax.nn.sigmoid(logits))}, stats
+        outputs, stats = forward(model, variables, batch, key)
+        if isinstance(model, CPNetConfig):
+            return {"jaccard": soft_jaccard_loss(batch["mask"], jax.nn.sigmoid(outputs))}, stats
+        return {"pixel": balanced_cross_entropy(batch["mask"], outputs)}, stats
 
-    def score(network: Network[CPNetConfig]) -> tuple[dict[str, float], Network[Any]]:
+    def score(network: Network[ShadowConfig]) -> tuple[dict[str, float], Network[Any]]:
         counts = [
             metrics.count_pixels(_masks(network, [model.merge], photo)[0], truth)
             for photo, truth in (pair.load() for pair in validation)
@@ -55,7 +59,7 @@ def task(config: Config, model: CPNetConfig) -> Task:
 
     # On photos with no shadow, the weights that never find any would be chosen as the best.
     scorable = any(pair.load()[1].any() for pair in validation)
-    example = partial(training_square, train, model)
+    init, example = partial(initial, model), partial(training_square, train, model)
     return Task(init, loss, len(train), example, score if scorable else None, lambda m: -m["BER"])
 
 
@@ -69,12 +73,23 @@ def report(params: Params, request: Request) -> str:
         f"Maps at the scales {list(config.scales)} are enlarged bilinearly to the mask's size, "
         f"merged as the result's name says, and cut above {config.threshold}."
     )
-    pairs = _read(request.folder, "test")
-    return ber_report(request, pairs, merges, lambda _, rgb: _masks(network, merges, rgb), method)
+    if dim := request.protocol == "dim":
+        method += f" Photos get {DIM_LIGHT} of the light, and noise of {DIM_NOISE} levels."
+
+    def find(pair: Labelled, photo: Rgb) -> list[NDArray[np.bool_]]:
+        if dim:
+            photo = dimmed(
+                np.random.default_rng([*pair.name.encode()]), photo, DIM_LIGHT, DIM_NOISE
+            )
+        return _masks(network, merges, photo)
+
+    return ber_report(request, _read(request.folder, "test"), merges, find, method)
 
 
 def report_predictions(request: Request) -> str:
     """The same table for another method, whose masks are in the folder `request.source`."""
+    if request.protocol == "dim":
+        raise InputError("--protocol=dim changes the photos, so it needs weights to run on them.")
     if not (folder := Path(request.source)).is_dir():
         raise InputError(f"{folder}: no such folder of predictions.")
     pairs, masks = _read(request.folder, "test"), MaskFolder(folder)
@@ -104,7 +119,7 @@ def _read(folder: Path, split: str) -> Sequence[Labelled]:
 
 
 def _masks(
-    network: Network[CPNetConfig], merges: Sequence[str], photo: Rgb
+    network: Network[ShadowConfig], merges: Sequence[str], photo: Rgb
 ) -> list[NDArray[np.bool_]]:
     maps = scale_maps(network, photo)
     return [merged(maps, photo.shape, merge, network.config.threshold).mask for merge in merges]

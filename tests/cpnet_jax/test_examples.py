@@ -26,7 +26,7 @@ def test_a_mask_moves_with_its_photo():
 
     for rng in (None, *map(np.random.default_rng, range(8))):
         example = training_square([Dark()], CPNetConfig(size=64), 0, rng)
-        assert np.mean((example["square"][..., 0] < 100) == example["mask"]) > 0.98
+        assert np.mean((example["image"][..., 0] < 100) == example["mask"]) > 0.98
 
 
 def test_composited_shadows_are_soft_and_tinted_and_not_all_that_is_dark():

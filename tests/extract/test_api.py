@@ -14,6 +14,7 @@ from extract import pipeline
 from extract.crops import CropMask
 from extract.metrics import edge_iou, mask_iou
 from vision_jax import weights
+from vision_jax.network import Network
 
 FLAT = np.full((120, 160, 3), 90, np.uint8)
 
@@ -183,7 +184,7 @@ def test_segment_batch_refuses_a_single_photo(params):
 
 def test_later_parts_replace_earlier_ones_and_fast_fills_the_rest(params, tmp_path):
     config = dataclasses.replace(params.glance.config, min_score=0.99)
-    weights.save(weights.Network(config, params.glance.variables), path := tmp_path / "strict")
+    weights.save(Network(config, params.glance.variables), path := tmp_path / "strict")
     assert extract.load_params(path).glance.config == config
     assert extract.load_params(path).evidence.config == params.evidence.config
     assert extract.load_params(path, "fast").glance.config == params.glance.config

@@ -12,6 +12,7 @@ from launch.config import preset
 from launch.tasks.base import Task
 from vision_jax import weights
 from vision_jax.errors import InputError
+from vision_jax.network import Network
 
 CONFIG = preset("glance_fast", ["steps=120", "checkpoint_every=40", "learning_rate=0.2"])
 
@@ -21,7 +22,7 @@ def line_task(score=None):
 
     def init(key):
         params = {"slope": jax.random.normal(key), "trunk": {"kernel": jnp.ones((2, 2))}}
-        return weights.Network(CONFIG.model, {"params": params, "batch_stats": {"seen": 0.0}})
+        return Network(CONFIG.model, {"params": params, "batch_stats": {"seen": 0.0}})
 
     def loss(variables, batch, key):
         error = variables["params"]["slope"] * batch["x"] - 3 * batch["x"]

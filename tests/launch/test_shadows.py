@@ -70,11 +70,11 @@ def test_predict_writes_a_folder_that_training_reads(launch, trained, tmp_path):
 def test_predict_does_not_overwrite_true_masks(tmp_path):
     (tmp_path / "ShadowMasks").mkdir()
     with pytest.raises(extract.InputError, match="another --out"):
-        outputs.claim_shadow_folder(tmp_path, ["run"])
+        outputs.claim_labels(tmp_path, [outputs.MASKS], ["run"])
 
 
 def test_params_without_a_shadow_network_say_how_to_get_one(params, cat):
-    with pytest.raises(extract.InputError, match="--config=cpnet_sbu"):
+    with pytest.raises(extract.InputError, match='Name "accurate"'):
         extract.detect_shadows(params, cat)
 
 

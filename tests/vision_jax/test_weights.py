@@ -7,11 +7,12 @@ from extract.params import CONFIGS
 from glance_jax.model import GlanceConfig
 from vision_jax import weights
 from vision_jax.errors import InputError
+from vision_jax.network import Network
 
 
 def network(value=0.25):
     config = GlanceConfig(classes=("écrou", "a/b"), min_score=0.3)
-    return weights.Network(
+    return Network(
         config, {"params": {"layer": {"kernel": np.arange(6.0).reshape(2, 3).T * value}}}
     )
 
