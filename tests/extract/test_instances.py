@@ -62,7 +62,7 @@ def test_a_photo_of_another_size_than_its_masks_is_named(tmp_path):
 def test_an_augmented_mask_still_lies_on_its_object(shapes, seed):
     instances = read_coco(shapes / "coco", "train")
     example = training_crop(instances, EvidenceConfig(), seed, np.random.default_rng(seed))
-    crop = example["crop"][::2, ::2].astype(int)
+    crop = example["image"][::2, ::2].astype(int)
     assert mask_iou(abs(crop - crop[32, 32]).max(-1) < 35, example["mask"] > 0.5) > 0.85
 
 

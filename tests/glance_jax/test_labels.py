@@ -63,5 +63,5 @@ def test_augmented_boxes_still_hold_their_objects(shapes, seed):
     for (x0, y0, x1, y1), label in zip(
         example["boxes"][real], example["classes"][real], strict=True
     ):
-        red, green, _ = example["canvas"][int(y0 + y1) // 2, int(x0 + x1) // 2].astype(int)
+        red, green, _ = example["image"][int(y0 + y1) // 2, int(x0 + x1) // 2].astype(int)
         assert (green - red if label else red - green) > 30
