@@ -1,4 +1,5 @@
 import json
+import os
 
 import cv2
 import numpy as np
@@ -7,6 +8,13 @@ import skimage.data
 from PIL import Image
 
 import extract
+
+
+def pytest_configure():
+    """Gives each worker cores of its own. XLA's threads would spin on the other's."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: count] or cores)
 
 
 @pytest.fixture(scope="session")
