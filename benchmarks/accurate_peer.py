@@ -3,6 +3,7 @@
 Only the networks are timed, at their default input sizes.
 """
 
+import json
 import sys
 import time
 
@@ -25,11 +26,11 @@ def timed(model: torch.nn.Module, **inputs: object) -> tuple[object, float]:
     return model(**inputs), time.perf_counter() - start
 
 
-for line in sys.stdin:
-    photo = Image.open(line.strip())
+for (path,) in map(json.loads, sys.stdin):
+    photo = Image.open(path)
     outputs, first = timed(detr, **for_detr(photo, return_tensors="pt"))
     (found,) = for_detr.post_process_object_detection(outputs, 0, [photo.size[::-1]])
     boxes = found["boxes"][found["scores"].topk(3).indices].tolist()
     prompts = for_sam(photo, input_boxes=[boxes], return_tensors="pt")
     _, second = timed(sam, **prompts, multimask_output=False)
-    print(first, second, flush=True)
+    print(json.dumps([first, second]), flush=True)

@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax
 from jaxtyping import Array, Float
 
-from cpnet_jax.model import Contracting, CPNetConfig, Expanding, check_prediction
+from cpnet_jax.model import Contracting, Expanding, check_prediction
 from vision_jax import dinov2
 from vision_jax.layers import Conv, ConvNorm, max_pool
 
@@ -70,6 +70,3 @@ class AccurateShadowNet(nn.Module):
         for number, skip in enumerate((middle, fine), 1):
             x = Expanding(name=f"expanding_{number}")(x, skip, train)
         return (coarse + Conv(1, name="logit")(x))[..., 0]
-
-
-ShadowConfig = CPNetConfig | AccurateShadowConfig

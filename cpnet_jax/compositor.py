@@ -33,6 +33,12 @@ def composite(
     return from_linear(light), (mask | (cover > 0.5)) & (body < 0.5)
 
 
+def with_cast_shadow(rng: np.random.Generator, photo: Rgb, body: NDArray[np.bool_]) -> Rgb:
+    """The photo with a shadow that the object in this mask throws on what lies behind it."""
+    cover = _penumbra(rng, _cast(rng, body.astype(np.float32))) * ~body
+    return from_linear(to_linear(photo) * (1 - cover[..., None] * (1 - _ambient(rng, body.shape))))
+
+
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> Plane:
     """Smooth noise of about unit spread, with this many bumps across."""
     coarse = rng.standard_normal((cells, cells), np.float32)

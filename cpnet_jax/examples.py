@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
 from cpnet_jax.compositor import composite
+from cpnet_jax.model import CPNetConfig
 from cpnet_jax.pairs import Labelled
-from cpnet_jax.predict import exposed
+from cpnet_jax.predict import ShadowConfig, exposed
 from vision_jax import affine, augment
 
 ZOOM = (1.2, 2.5)
@@ -36,11 +36,11 @@ def training_square(
 ) -> dict[str, NDArray]:
     """A photo and its mask, stretched over a square. With no generator, that is all."""
     (photo, mask), size = pairs[index].load(), config.size
-    accurate = isinstance(config, AccurateShadowConfig)
+    paper = isinstance(config, CPNetConfig)
     view = affine.view_of([0, 0, *mask.shape[::-1]], size)
     if rng:
-        view = (inner_view if accurate else paper_view)(rng, mask.shape, size)
-    if rng and accurate:
+        view = (paper_view if paper else inner_view)(rng, mask.shape, size)
+    if rng and not paper:
         photo = augment.random_colours(rng, photo)
         if rng.random() < DIM_SHARE:
             photo = augment.dimmed(rng, photo, rng.uniform(0.04, 0.4), rng.uniform(0, 6))

@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from cpnet_jax.masks import read_mask
 from vision_jax.errors import InputError, each
+from vision_jax.folders import split_named
 from vision_jax.images import Rgb, list_images, read_image, turned_like
 
 LAYOUT = """\
@@ -33,8 +33,6 @@ KNOWN = {
 }
 PHOTOS = re.compile(r".*(image|img|photo|input|rgb).*", re.IGNORECASE)
 MASKS = re.compile(r".*(mask|truth|label).*|gts?", re.IGNORECASE)
-TEST = re.compile(r"(.*[-_ ])?test(ing|[-_ ]?(a|set|data|images?))?", re.IGNORECASE)
-VAL = re.compile(r"(.*[-_ ])?val(id|idation)?([-_ ]?(a|set|data|images?))?", re.IGNORECASE)
 MASK_ENDING = re.compile(r"[-_.](mask|gt|jpe?g|png)$", re.IGNORECASE)
 MAX_DEPTH = 3
 
@@ -135,16 +133,9 @@ def _photos(source: Path) -> dict[str, list[tuple[str, Path, MaskFolder]]]:
     for photos, masks in folders:
         index = MaskFolder(masks)
         for path in list_images(photos):
-            split = _split([*own, *path.parent.relative_to(source).parts])
+            split = split_named([*own, *path.parent.relative_to(source).parts])
             found[split].append((path.relative_to(photos).as_posix(), path, index))
     return found
-
-
-def _split(folders: Sequence[str]) -> str:
-    for split, pattern in (("test", TEST), ("val", VAL)):
-        if any(map(pattern.fullmatch, folders)):
-            return split
-    return "train"
 
 
 def _folder_pairs(folder: Path, depth: int) -> list[tuple[Path, Path]]:

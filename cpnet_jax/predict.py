@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import cv2
 import jax
@@ -9,12 +10,15 @@ import numpy as np
 from jaxtyping import Array, Float, Real
 from numpy.typing import NDArray
 
-from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
-from cpnet_jax.model import MERGES
-from vision_jax import affine
+from cpnet_jax.accurate import AccurateShadowConfig
+from cpnet_jax.fast import FastShadowConfig
+from cpnet_jax.model import MERGES, CPNetConfig
+from vision_jax import affine, pictures
 from vision_jax.errors import unknown
 from vision_jax.images import Rgb
 from vision_jax.network import Network
+
+ShadowConfig: TypeAlias = CPNetConfig | FastShadowConfig | AccurateShadowConfig
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,10 +28,12 @@ class Shadows:
     Attributes:
         mask: (height, width), true where `probability` is above the weights' threshold.
         probability: (height, width) in 0..1.
+        preview: A small copy of the photo, for a notebook to show.
     """
 
     mask: NDArray[np.bool_]
     probability: NDArray[np.float32]
+    preview: Rgb | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,6 +42,14 @@ class Shadows:
 
     def __repr__(self) -> str:
         return f"Shadows({self.mask.mean():.1%} of the photo)"
+
+    def _repr_png_(self) -> bytes | None:
+        """The picture that a notebook shows."""
+        if self.preview is None:
+            return None
+        picture, step = self.preview.copy(), pictures.preview_step(self.shape)
+        pictures.tint(picture, self.mask[::step, ::step], pictures.PALETTE[0])
+        return pictures.png(picture)
 
 
 @jax.jit
@@ -47,8 +61,8 @@ def square_to_map(
 
 
 def exposed(config: ShadowConfig, square: Rgb) -> Rgb:
-    """What the network is shown. The accurate one gets every photo at the same exposure."""
-    if not isinstance(config, AccurateShadowConfig):
+    """What the network is shown. All but the paper's get every photo at the same exposure."""
+    if isinstance(config, CPNetConfig):
         return square
     brightest = np.percentile(square[::4, ::4].max(-1), 99)
     return np.asarray(cv2.convertScaleAbs(square, alpha=240 / max(brightest, 16)), np.uint8)

@@ -1,5 +1,6 @@
 """Photo in, boxes, masks and shadows out."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -8,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from cpnet_jax.accurate import ShadowConfig
 from cpnet_jax.predict import Shadows, merged, scale_maps
 from extract import pipeline
 from extract.crops import checked_xyxy
+from extract.depth import checked_depth
 from extract.masks import METHODS
 from extract.params import Params
 from extract.results import Boxes, Targets
 from extract.saliency import SALIENCY
+from extract.scene import Scene
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import ImageLike, Rgb, as_rgb
-from vision_jax.network import Network
+from vision_jax.pictures import preview
 
 GIVEN_LABEL = "object"
 
@@ -42,6 +44,10 @@ def segment_target(
     boxes: ArrayLike | None = None,
     method: str = "learned",
     min_score: float | None = None,
+    shadows: Shadows | None = None,
+    depth: ArrayLike | None = None,
+    intrinsics: ArrayLike | None = None,
+    depth_scale: float | None = None,
 ) -> Targets:
     """Finds the objects in a photo, and cuts a mask for each.
 
@@ -54,6 +60,11 @@ def segment_target(
         method: "learned"; "evidence" for the network alone, without superpixels and solver; or
             "paper" for the published method, which goes by colour alone.
         min_score: The lowest score to keep. By default, the one chosen for these weights.
+        shadows: From `detect_shadows` on this photo. The solver takes cast shadows for background.
+        depth: (height, width) float metres along the camera's axis, aligned to the photo, with 0 or
+            NaN in its holes. With `intrinsics`, it gives the grasps their 3-D fields.
+        intrinsics: The camera's 3x3 matrix, in this photo's pixels.
+        depth_scale: Metres for each unit of `depth`. Integer depth needs it.
 
     Returns:
         The targets, best first. It is empty if the photo shows none.
@@ -61,9 +72,17 @@ def segment_target(
     Raises:
         InputError: If the photo, a box, a name or a setting cannot be used.
     """
-    given = None if boxes is None else [boxes]
     return segment_batch(
-        params, [img], target=target, boxes=given, method=method, min_score=min_score
+        params,
+        [img],
+        target=target,
+        boxes=None if boxes is None else [boxes],
+        method=method,
+        min_score=min_score,
+        shadows=None if shadows is None else [shadows],
+        depth=None if depth is None else [depth],
+        intrinsics=intrinsics,
+        depth_scale=depth_scale,
     )[0]
 
 
@@ -75,17 +94,25 @@ def segment_batch(
     boxes: Sequence[ArrayLike] | None = None,
     method: str = "learned",
     min_score: float | None = None,
+    shadows: Sequence[Shadows] | None = None,
+    depth: Sequence[ArrayLike] | None = None,
+    intrinsics: ArrayLike | None = None,
+    depth_scale: float | None = None,
 ) -> list[Targets]:
-    """`segment_target` for photos of any sizes. `boxes`, if given, has one array for each."""
+    """`segment_target` for photos of any sizes. `boxes`, `shadows` and `depth` have one each."""
     if isinstance(imgs, str | os.PathLike | Image.Image) or getattr(imgs, "ndim", 0) in (2, 3):
         raise InputError("segment_batch takes a list of photos. For one, call segment_target.")
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    if boxes is not None:
-        if target is not None or min_score is not None:
-            raise InputError("boxes= replaces detection, so target= and min_score= do not apply.")
-        if len(imgs := list(imgs)) != len(boxes):
-            raise InputError(f"Got {len(imgs)} photos, but {len(boxes)} arrays of boxes.")
+    if boxes is not None and (target is not None or min_score is not None):
+        raise InputError("boxes= replaces detection, so target= and min_score= do not apply.")
+    if shadows is not None and method == "evidence":
+        raise InputError('shadows= goes into the solver, which method="evidence" does not run.')
+    if (depth is None) != (intrinsics is None) or (depth is None and depth_scale is not None):
+        raise InputError("depth= and intrinsics= go together, and depth_scale= needs both.")
+    for name, entries in (("arrays of boxes", boxes), ("shadows", shadows), ("depth maps", depth)):
+        if entries is not None and (count := len(imgs := list(imgs))) != len(entries):
+            raise InputError(f"Got {count} photos, but {len(entries)} {name}.")
     wanted, threshold = checked_filter(params, target, min_score)
 
     results: list[Targets] = []
@@ -95,9 +122,23 @@ def segment_batch(
             found = _detect(params, chunk, wanted, threshold)
         else:
             found = [_given(photo, boxes[n]) for n, photo in enumerate(chunk, len(results))]
-        boxed = ((photo, box) for photo, one in zip(chunk, found, strict=True) for box in one.boxes)
+        shades = [
+            None if shadows is None else _probability(photo, shadows[n])
+            for n, photo in enumerate(chunk, len(results))
+        ]
+        boxed = (
+            pipeline.Boxed(photo, box, shade)
+            for photo, one, shade in zip(chunk, found, shades, strict=True)
+            for box in one.boxes
+        )
         masks = pipeline.find_masks(params.evidence, boxed, method)
-        results += [Targets(**vars(one), crop_masks=list(islice(masks, len(one)))) for one in found]
+        for one in found:
+            metres = None
+            if depth is not None and intrinsics is not None:
+                metres = checked_depth(depth[len(results)], intrinsics, depth_scale, one.shape)
+            scores = one.scores.copy() if boxes is None else None
+            scene = Scene([*islice(masks, len(one))], one.shape, scores, metres)
+            results.append(Targets(**vars(one), scene=scene, rows=np.arange(len(one))))
     return results
 
 
@@ -105,16 +146,17 @@ def detect_shadows(params: Params, img: ImageLike, *, merge: str | None = None) 
     """Finds the shadows in a photo.
 
     Args:
-        params: From `load_params`, with "accurate" or a shadow run among its sources.
+        params: From `load_params`.
         img: An RGB array, a PIL image or a path.
         merge: "or" or "mean": how the maps of the scales are merged. The weights' own by default.
 
     Raises:
-        InputError: If the photo cannot be used, or `params` has no shadow network.
+        InputError: If the photo cannot be used.
     """
-    network, photo = shadow_network(params), as_rgb(img)
-    config = network.config
-    return merged(scale_maps(network, photo), photo.shape, merge or config.merge, config.threshold)
+    config, photo = params.shadow.config, as_rgb(img)
+    maps = scale_maps(params.shadow, photo)
+    shadows = merged(maps, photo.shape, merge or config.merge, config.threshold)
+    return dataclasses.replace(shadows, preview=preview(photo))
 
 
 def saliency_map(img: ImageLike, method: str = "rbd") -> NDArray[np.float32]:
@@ -128,16 +170,6 @@ def saliency_map(img: ImageLike, method: str = "rbd") -> NDArray[np.float32]:
     if method not in SALIENCY:
         raise unknown("method", method, SALIENCY)
     return pipeline.find_saliency(as_rgb(img), method)
-
-
-def shadow_network(params: Params) -> Network[ShadowConfig]:
-    """`params.shadow`, which "fast" does not fill."""
-    if params.shadow is None:
-        raise InputError(
-            'These params have no shadow network. Name "accurate", or a shadow run, in '
-            "`load_params` or --params."
-        )
-    return params.shadow
 
 
 def checked_filter(
@@ -161,11 +193,23 @@ def _detect(params: Params, photos: list[Rgb], wanted: list[str], min_score: flo
     found = pipeline.find_boxes(params.glance, photos, min_score)
     for photo, (boxes, scores, labels) in zip(photos, found, strict=True):
         names = [classes[label] for label in labels]
-        every = Boxes(np.asarray(boxes, np.float32), np.asarray(scores), names, photo.shape[:2])
+        columns = np.asarray(boxes, np.float32), np.asarray(scores), names, np.asarray(labels)
+        every = Boxes(*columns, photo.shape[:2], preview(photo))
         results.append(every[[row for row, name in enumerate(names) if name in wanted]])
     return results
 
 
 def _given(photo: Rgb, boxes: ArrayLike) -> Boxes:
     xyxy = checked_xyxy(boxes, photo.shape).astype(np.float32)
-    return Boxes(xyxy, np.ones(len(xyxy), np.float32), [GIVEN_LABEL] * len(xyxy), photo.shape[:2])
+    scores, ids = np.ones(len(xyxy), np.float32), np.zeros(len(xyxy), np.int32)
+    return Boxes(xyxy, scores, [GIVEN_LABEL] * len(xyxy), ids, photo.shape[:2], preview(photo))
+
+
+def _probability(photo: Rgb, shadows: Shadows) -> NDArray[np.float32]:
+    if not isinstance(shadows, Shadows):
+        raise InputError(f"shadows= takes the result of detect_shadows, not {type(shadows)}.")
+    if shadows.shape != photo.shape[:2]:
+        raise InputError(
+            f"shadows= is for a photo of shape {shadows.shape}, not {photo.shape[:2]}."
+        )
+    return shadows.probability

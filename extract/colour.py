@@ -9,6 +9,9 @@ _XYZ_FROM_RGB = np.array(
 )
 _D65_WHITE = np.array([0.95047, 1.0, 1.08883])
 _LAB_FROM_CURVED = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]], float)
+_LAB_SLOPES = np.array(
+    [[0.0834, 0.2803, 0.0283], [0.3738, -0.5726, 0.1988], [0.1317, 0.4093, -0.5410]]
+)
 
 
 def lab_from_rgb(rgb: Real[Array, "*pixels 3"]) -> Float[Array, "3 *pixels"]:
@@ -18,6 +21,12 @@ def lab_from_rgb(rgb: Real[Array, "*pixels 3"]) -> Float[Array, "3 *pixels"]:
     xyz = jnp.tensordot(_XYZ_FROM_RGB / _D65_WHITE[:, None], linear, (1, -1), precision="highest")
     curved = jnp.where(xyz > 0.008856, _power(xyz, 1 / 3), 7.787 * xyz + 16 / 116)
     return jnp.tensordot(_LAB_FROM_CURVED, curved - 16 / 116, 1, precision="highest")
+
+
+def linear_lab(rgb: Real[Array, "*pixels 3"], lightness: float = 1.0) -> Float[Array, "3 *pixels"]:
+    """`lab_from_rgb` to first order around middle grey, but for an offset, with L scaled."""
+    slopes = _LAB_SLOPES * np.array([[lightness], [1], [1]])
+    return jnp.tensordot(slopes, rgb.astype(jnp.float32), (1, -1), precision="highest")
 
 
 def _power(x: Array, exponent: float) -> Array:

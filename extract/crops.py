@@ -1,12 +1,18 @@
 """From a box to its crop, and from a crop's soft mask back to the photo. Host code."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vision_jax import affine
 from vision_jax.errors import InputError
+
+Window: TypeAlias = tuple[slice, slice]
+
+SHADOW_SIZE = 64
+SHADED_REACH = (0.6, 1.0)  # From the box's centre, in half sides: see `cast_shadow`.
 
 
 class CropMask(NamedTuple):
@@ -15,23 +21,28 @@ class CropMask(NamedTuple):
     soft: NDArray[np.uint8]
     region: NDArray[np.float64]
 
-    def enlarged(self, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
-        """The window that it covers in a photo of this (height, width), and the mask there.
+    def window(self, shape: tuple[int, ...]) -> Window:
+        """The rows and columns that it covers in a photo of this (height, width)."""
+        return affine.covered_pixels(self.region, shape)
+
+    def above_cut(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.uint8]]:
+        """Its window, and the soft mask there, which is zero outside the object.
 
         Cutting after the enlargement keeps edges smooth. The cut is at half of the highest value,
         so that a doubtful or tiny object still has a mask.
         """
-        rows, columns = window = affine.covered_pixels(self.region, shape)
+        rows, columns = window = self.window(shape)
         to_photo = affine.inverse(affine.view_of(self.region, len(self.soft)))
         view = affine.shift(-columns.start, -rows.start) @ to_photo
         size = (rows.stop - rows.start, columns.stop - columns.start)
         soft = affine.warp(self.soft, view, size, fill=(0,))
-        return window, soft > soft.max() // 2
+        cv2.threshold(soft, int(soft.max()) // 2, 0, cv2.THRESH_TOZERO, soft)
+        return window, soft
 
-    def paste(self, mask: NDArray[np.bool_]) -> None:
-        """Writes the `enlarged` mask into a blank one of the photo's size."""
-        window, inside = self.enlarged(mask.shape)
-        mask[window] = inside
+    def enlarged(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.bool_]]:
+        """Its window, and the mask there."""
+        window, soft = self.above_cut(shape)
+        return window, soft > 0
 
 
 def checked_xyxy(boxes: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -61,3 +72,19 @@ def grow_xyxy(box: ArrayLike, factor: float) -> NDArray[np.float64]:
     low, high = np.reshape(box, (2, 2)).astype(np.float64)
     reach = np.maximum(high - low, 1) * factor / 2
     return np.concatenate([(low + high) / 2 - reach, (low + high) / 2 + reach])
+
+
+def cast_shadow(
+    shadow: NDArray[np.float32], box: ArrayLike, region: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """A photo's shadow probability over a crop's region, faded out towards the box's centre.
+
+    A shadow in the middle of the box is most likely the object's own shaded side.
+    """
+    view = affine.view_of(region, SHADOW_SIZE)
+    low, high = affine.move_xyxy(grow_xyxy(affine.clip_xyxy(box, shadow.shape), 1), view).reshape(
+        2, 2
+    )
+    x, y = ((2 * np.arange(SHADOW_SIZE)[:, None] + 1 - low - high) / (high - low)).T
+    outside = np.interp(np.hypot(x, y[:, None]), SHADED_REACH, [0, 1]).astype(np.float32)
+    return outside * affine.warp(shadow, view, (SHADOW_SIZE, SHADOW_SIZE), fill=(0,))

@@ -7,46 +7,44 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cpnet_jax.predict import Shadows
+from extract.grasps import Grasp
 from extract.results import Boxes, Targets
 from vision_jax.errors import InputError
 from vision_jax.images import ImageLike, Rgb, as_rgb
+from vision_jax.pictures import PALETTE, Colour, preview_step, tint
 
-Colour = tuple[int, int, int]
-
-# Light enough for black text, and easy to tell apart.
-PALETTE: tuple[Colour, ...] = (
-    (60, 200, 255),
-    (255, 190, 40),
-    (90, 230, 130),
-    (255, 120, 200),
-    (255, 110, 80),
-    (180, 150, 255),
-    (235, 240, 90),
-)
-TINT = 0.4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw(img: ImageLike, targets: Boxes | Shadows) -> Rgb:
-    """A copy of the photo with each target's mask, box, label and score, or with its shadows."""
+    """A copy of the photo with each target's mask, grasp, box and caption, or with its shadows."""
     picture = as_rgb(img).copy()
     if picture.shape[:2] != targets.shape:
         raise InputError(
             f"The results come from a photo of shape {targets.shape}, not {picture.shape[:2]}."
         )
-    line = max(1, round(max(targets.shape) / 640))
+    return overlaid(picture, targets)
+
+
+def overlaid(picture: Rgb, targets: Boxes | Shadows) -> Rgb:
+    """Draws onto the photo, or onto a `preview` of it."""
+    line, step = max(1, round(max(picture.shape) / 640)), 1
+    if picture.shape[:2] != targets.shape:
+        step = preview_step(targets.shape)
     if isinstance(targets, Shadows):
-        _tint(picture, targets.mask.view(np.uint8), PALETTE[0], line)
+        tint(picture, targets.mask[::step, ::step], PALETTE[0], line)
         return picture
-    colours = [PALETTE[row % len(PALETTE)] for row in range(len(targets))]
-    worst_first = range(len(targets) - 1, -1, -1)
+    colours = [PALETTE[row % len(PALETTE)] for row in range(len(targets))][::-1]
+    targets = targets[::-1]  # The best is drawn last.
     if isinstance(targets, Targets):
-        for row in worst_first:
-            window, inside = targets.crop_masks[row].enlarged(targets.shape)
-            _tint(picture[window], inside.view(np.uint8), colours[row], line)
-    captions = targets.captions()
-    for row in worst_first:
-        _frame(picture, targets.boxes[row], captions[row], colours[row], line)
+        for ((rows, columns), inside), colour in zip(targets.windows(), colours, strict=True):
+            inside = inside[-rows.start % step :: step, -columns.start % step :: step]
+            corner = picture[-(-rows.start // step) :, -(-columns.start // step) :]
+            tint(corner[: len(inside), : inside.shape[1]], inside, colour, line)
+    for box, caption, colour in zip(targets.boxes, targets.captions(), colours, strict=True):
+        _frame(picture, box / step, caption, colour, line)
+    for grasp in filter(None, targets.grasps if isinstance(targets, Targets) else ()):
+        _gripper(picture, grasp, step, line)
     return picture
 
 
@@ -62,11 +60,14 @@ def sheet(rows: Sequence[Sequence[tuple[str, Rgb]]], side: int = 256) -> Rgb:
     return np.vstack([np.hstack([cell(*entry) for entry in row]) for row in rows])
 
 
-def _tint(window: Rgb, mask: np.ndarray, colour: Colour, line: int) -> None:
-    blend = np.column_stack([(1 - TINT) * np.eye(3), TINT * np.array(colour)])
-    cv2.copyTo(cv2.transform(window, blend), mask, window)
-    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(window, outlines, -1, colour, 2 * line, cv2.LINE_AA)
+def _gripper(picture: Rgb, grasp: Grasp, step: int, line: int) -> None:
+    """The point, the closing line and the fingertips: white if they are clear, and else red."""
+    colour = (255, 255, 255) if grasp.clearance > 0 else (255, 40, 40)
+    point, *ends = (np.vstack([grasp.point, grasp.contacts]) // step).astype(int).tolist()
+    cv2.line(picture, ends[0], ends[1], colour, line, cv2.LINE_AA)
+    cv2.circle(picture, point, 3 * line, colour, cv2.FILLED, cv2.LINE_AA)
+    for finger in (grasp.fingers // step).astype(int).tolist():
+        cv2.circle(picture, finger, round(grasp.finger_radius / step), colour, line, cv2.LINE_AA)
 
 
 def _frame(picture: Rgb, box: np.ndarray, caption: str, colour: Colour, line: int) -> None:

@@ -48,6 +48,9 @@ def _jittered(rng: np.random.Generator, mask: NDArray[np.uint8]) -> tuple[affine
     corners = np.concatenate(outlines)[:, 0]
     turned = affine.move_xyxy(np.hstack([corners, corners + 1]), turn)
     box = np.concatenate([turned[:, :2].min(0), turned[:, 2:].max(0)])
-    error = 0.06 if rng.random() < LOOSE_SHARE else 0.008
-    box += error * rng.normal(size=4).clip(-2.5, 2.5) * np.tile(box[2:] - box[:2], 2)
-    return turn, box
+    return turn, loosened(rng, box) if rng.random() < LOOSE_SHARE else loosened(rng, box, 0.008)
+
+
+def loosened(rng: np.random.Generator, box: NDArray, error: float = 0.06) -> NDArray:
+    """The xyxy box with a normal error in each side, as a share of its size."""
+    return box + error * rng.normal(size=4).clip(-2.5, 2.5) * np.tile(box[2:] - box[:2], 2)

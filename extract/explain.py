@@ -5,11 +5,12 @@ import numpy as np
 from skimage.segmentation import find_boundaries
 
 from extract import pipeline
-from extract.drawing import PALETTE, draw, sheet
+from extract.drawing import draw, sheet
 from extract.params import Params
 from extract.results import Targets
 from vision_jax import affine
 from vision_jax.images import Rgb
+from vision_jax.pictures import PALETTE
 
 SIDE = 256
 

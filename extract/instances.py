@@ -1,6 +1,7 @@
 """Instance masks in COCO's format, to train and score the extraction. Host code."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ a folder with these two, or at one that has them under train/ and val/:
   annotations.json   COCO's instances format, with polygons or RLE
   images/            the photos that it names
 `make teacher-masks` writes data/voc_masks, from the boxes in data/voc."""
+SEGMENTED = re.compile(rb'"segmentation"\s*:\s*(\[\s*\[\s*[-\d]|\{\s*")')
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def read_coco_file(folder: Path, split: str) -> CocoFile:
         labels = json.loads(path.read_bytes())
         images = {
             one["id"]: (
-                path.parent / "images" / one["file_name"],
+                _photo_path(path.parent, one["file_name"]),
                 int(one["height"]),
                 int(one["width"]),
             )
@@ -124,8 +126,23 @@ def run_lengths_of(mask: NDArray[np.bool_]) -> dict[str, Any]:
 
 
 def labels_file(folder: Path, split: str) -> Path:
-    """Where a split's labels are, if they exist."""
-    return (folder / split if (folder / split).is_dir() else folder) / "annotations.json"
+    """Where a split's labels are, if they exist: annotations.json, or else the only JSON file."""
+    names = ("val", "valid", "test") if split == "val" else (split,)
+    folder = next((folder / name for name in names if (folder / name).is_dir()), folder)
+    only = list(folder.glob("[!.]*.json"))
+    return only[0] if len(only) == 1 else folder / "annotations.json"
+
+
+def has_masks(folder: Path, split: str) -> bool:
+    """Whether a split has a COCO file with masks in it, and not just boxes."""
+    path = labels_file(folder, split)
+    return path.is_file() and bool(SEGMENTED.search(path.read_bytes()))
+
+
+def _photo_path(folder: Path, name: str) -> Path:
+    """Under images/, or else beside the labels."""
+    paths = [folder / "images" / name, folder / name.replace("\\", "/")]
+    return next(filter(Path.is_file, paths), paths[0])
 
 
 def _photo_of_size(path: Path, height: int, width: int) -> Rgb:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import jax
 
-from cpnet_jax.accurate import ShadowConfig
+from cpnet_jax.predict import ShadowConfig
 from extract.accurate import AnyEvidenceConfig
 from glance_jax.detect import DetectorConfig
 from vision_jax import weights
@@ -22,7 +22,7 @@ CONFIGS: dict[str, type] = {
 }
 SHIPPED = Path(__file__).with_name("weights")
 TIERS = {
-    "fast": ("glance_fast", "extract_fast"),
+    "fast": ("glance_fast", "extract_fast", "cpnet_fast"),
     "accurate": ("glance_accurate", "extract_accurate", "cpnet_accurate"),
 }
 
@@ -34,7 +34,7 @@ class Params:
 
     glance: Network[DetectorConfig]
     evidence: Network[AnyEvidenceConfig]
-    shadow: Network[ShadowConfig] | None = None
+    shadow: Network[ShadowConfig]
 
 
 def load_params(
@@ -57,8 +57,13 @@ def load_params(
 
 def load_parts(*sources: str | os.PathLike[str]) -> dict[str, Network[Any]]:
     """Only the parts that the sources hold, by name."""
-    networks = (weights.load(path, CONFIGS) for source in sources for path in _paths(source))
-    return {network.config.part: network for network in networks}
+    return {part: weights.load(path, CONFIGS) for part, path in weight_files(*sources).items()}
+
+
+def weight_files(*sources: str | os.PathLike[str]) -> dict[str, Path]:
+    """The file or run that each part comes from."""
+    paths = [path for source in sources for path in _paths(source)]
+    return {weights.part_of(path): path for path in paths}
 
 
 def _paths(source: str | os.PathLike[str]) -> list[Path]:

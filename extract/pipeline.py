@@ -1,23 +1,25 @@
 """The host driver: it resizes and crops, and runs the two pure cores in fixed-size chunks.
 
-Both steps stream, so they hold a chunk of photos at a time, however many there are.
+Both steps stream, so they hold a few chunks of photos at a time, however many there are. Chunks run
+side by side in threads: the networks' layers are too small for XLA to share one among cores.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from itertools import islice
-from typing import Any, TypeVar
+from functools import partial
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from extract.accurate import AnyEvidenceConfig
 from extract.colour import lab_from_rgb
-from extract.crops import CropMask, grow_xyxy
+from extract.crops import CropMask, cast_shadow, grow_xyxy
 from extract.masks import PAPER_MARGIN, PAPER_SIZE, crop_to_mask, crop_to_steps
 from extract.regions import Regions, find_regions
 from extract.saliency import SALIENCY
@@ -25,11 +27,15 @@ from extract.solver import Solved
 from glance_jax.boxes import area_xyxy
 from glance_jax.detect import Detections, DetectorConfig, canvas_region, canvas_to_boxes
 from vision_jax import affine
+from vision_jax.compiling import jit_for_latency
 from vision_jax.images import Rgb
 from vision_jax.network import Network
+from vision_jax.threads import in_threads, one_blas_thread
 
+Item = TypeVar("Item")
 Note = TypeVar("Note")
 
+THREADS = min(os.cpu_count() or 1, 4)
 SALIENCY_AREA = 600  # The photo's pixels for each superpixel,
 SALIENCY_COUNTS = (100, 350)  # unless that makes fewer or more superpixels than these.
 SALIENCY_TILE = 15  # A superpixel's side at the size that is worked on.
@@ -51,24 +57,33 @@ def find_boxes(
         return affine.warp(photo, view, (size, size)), (view, photo.shape)
 
     core = partial(_boxes_chunk, network, np.float32(min_score))
-    for found, (view, shape) in _in_chunks(core, map(canvas, photos)):
+    for found, (view, shape) in _in_chunks(canvas, core, photos):
         boxes = affine.clip_xyxy(affine.move_xyxy(found.boxes, affine.inverse(view)), shape)
         real = (found.scores > 0) & (area_xyxy(boxes) > 0)
         yield Detections(boxes[real], found.scores[real], found.classes[real])
 
 
-def find_masks(
-    network: Network[AnyEvidenceConfig], boxed: Iterable[tuple[Rgb, NDArray[Any]]], method: str
-) -> Iterator[CropMask]:
-    """A mask for each pair of a photo and an xyxy box."""
+class Boxed(NamedTuple):
+    """An object to cut a mask for: its photo, its xyxy box, and the photo's shadow probability."""
 
-    def crop(photo: Rgb, box: NDArray[Any]) -> tuple[Rgb, tuple[NDArray[Any], NDArray[Any]]]:
-        pixels, region = _cut(network.config, photo, box, method)
-        return pixels, (region, grow_xyxy(box, 1))
+    photo: Rgb
+    box: NDArray[Any]
+    shadow: NDArray[np.float32] | None = None
+
+
+def find_masks(
+    network: Network[AnyEvidenceConfig], boxed: Iterable[Boxed], method: str
+) -> Iterator[CropMask]:
+    """A mask for each object. Either all have a `shadow`, or none."""
+
+    def crop(one: Boxed) -> tuple[Any, tuple[NDArray[Any], NDArray[Any]]]:
+        pixels, region = _cut(network.config, one.photo, one.box, method)
+        shadow = None if one.shadow is None else cast_shadow(one.shadow, one.box, region)
+        return (pixels, shadow), (region, grow_xyxy(one.box, 1))
 
     # The paper's method reads no weights, so none are passed in.
     core = partial(_solving, _masks_chunk, None if method == "paper" else network, method)
-    for soft, (region, box) in _in_chunks(core, (crop(*pair) for pair in boxed)):
+    for soft, (region, box) in _in_chunks(crop, core, boxed):
         # Where no colour stands out, the paper's method knows no more than the box.
         flat = method == "paper" and not soft.any()
         yield CropMask(np.full_like(soft, 255), box) if flat else CropMask(soft, region)
@@ -107,27 +122,20 @@ def _cut(
 
 def _solving(core: Callable[..., Any], *args: Any) -> Any:
     # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         return jax.block_until_ready(core(*args))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401 (The controller sees only libraries that are loaded.)
-
-    return ThreadpoolController()
-
-
-@jax.jit
+@jit_for_latency
 def _boxes_chunk(
     network: Network[DetectorConfig], min_score: jax.Array, canvases: jax.Array
 ) -> Any:
     return jax.vmap(lambda canvas: canvas_to_boxes(network, canvas, min_score))(canvases)
 
 
-@partial(jax.jit, static_argnames="method")
-def _masks_chunk(network: Network[AnyEvidenceConfig], method: str, crops: jax.Array) -> jax.Array:
-    soft = jax.vmap(lambda crop: crop_to_mask(network, crop, method))(crops)
+@partial(jit_for_latency, static="method")
+def _masks_chunk(network: Network[AnyEvidenceConfig], method: str, inputs: Any) -> jax.Array:
+    soft = jax.vmap(lambda crop, shadow: crop_to_mask(network, crop, method, shadow))(*inputs)
     return (255 * soft + 0.5).astype(jnp.uint8)
 
 
@@ -145,12 +153,16 @@ def _saliency(regions: Regions, method: str) -> jax.Array:
 
 
 def _in_chunks(
-    core: Callable[[Rgb], Any], inputs: Iterator[tuple[Rgb, Note]]
+    prepare: Callable[[Item], tuple[Any, Note]], core: Callable[[Any], Any], items: Iterable[Item]
 ) -> Iterator[tuple[Any, Note]]:
-    """Runs a batched core over (image, note) pairs, and yields (output, note) pairs."""
-    size = chunk_size()
-    while chunk := list(islice(inputs, size)):
-        images, notes = zip(*chunk, strict=True)
-        outputs = jax.device_get(core(np.stack(images + images[-1:] * (size - len(images)))))
-        for index, note in enumerate(notes):
-            yield jax.tree.map(lambda rows, index=index: rows[index], outputs), note
+    """Prepares each item as a pytree and a note, and yields the batched core's output with that."""
+    size, items = chunk_size(), iter(items)
+
+    def run(chunk: list[Item]) -> list[tuple[Any, Note]]:
+        trees, notes = zip(*map(prepare, chunk), strict=True)
+        padded = trees + trees[-1:] * (size - len(trees))
+        outputs = jax.device_get(core(jax.tree.map(lambda *rows: np.stack(rows), *padded)))
+        return [(jax.tree.map(itemgetter(row), outputs), note) for row, note in enumerate(notes)]
+
+    chunks = iter(lambda: list(islice(items, size)), [])
+    return chain.from_iterable(in_threads(run, chunks, THREADS))

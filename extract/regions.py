@@ -33,6 +33,13 @@ class Regions(NamedTuple):
     on_border: Bool[Array, " n"]
     adjacent: Bool[Array, "n n"]
 
+    def means(self, image: Float[Array, "h w"]) -> Float[Array, " n"]:
+        """An image's mean over each superpixel."""
+        total, size = (
+            _totals(x, self.labels, len(self.alive)) for x in (image, jnp.ones_like(image))
+        )
+        return total / jnp.maximum(size, 1)
+
 
 def find_regions(lab: Float[Array, "3 h w"], tile: int) -> Regions:
     """At most one superpixel for each tile."""

@@ -60,8 +60,11 @@ def boundary_connectivity(
     return (belongs * on_border).sum(1) / jnp.sqrt(belongs.sum(1))
 
 
-def robust_background(regions: Regions) -> Solved:
-    """What is much connected to the border is background, and what contrasts with that is not."""
+def robust_background(regions: Regions, shadow: Float[Array, " n"] | float = 0.0) -> Solved:
+    """What is much connected to the border is background, and what contrasts with that is not.
+
+    `shadow`, which the paper does not have, is added to the background weights.
+    """
     (dc, one_hop, two_hops, top), alive = contrasts(regions), regions.alive
     along_border = regions.on_border[:, None] & regions.on_border
     geodesic = graph.geodesics(jnp.maximum(dc - two_hops, 0), regions.adjacent | along_border)
@@ -72,7 +75,7 @@ def robust_background(regions: Regions) -> Solved:
     near = gaussian(graph.distances(regions.places), 0.4)
     contrast = _rescaled((dc * near * p_background).sum(1), alive)
     foreground = jnp.where(contrast >= otsu_threshold(contrast, alive), contrast, 0)
-    background = jnp.where((connectivity > 3) | ~alive, 1000, p_background)
+    background = jnp.where((connectivity > 3) | ~alive, 1000, p_background) + shadow
     sigma = jnp.minimum(3 * one_hop, 0.2 * top).clip(MIN_SIGMA, 20)
     smoothness = graph.smoothness(gaussian(dc, sigma), regions.adjacent, mu=0.1, also=along_border)
     solution = solve(foreground, 5 * background, smoothness)

@@ -26,4 +26,5 @@ def solve(
     W. That matrix is positive definite if bg + fg > 0 somewhere in each connected part.
     """
     system = jnp.diag(smoothness.sum(1) + foreground + background) - smoothness
-    return cho_solve((cholesky(system, symmetrize_input=False), True), foreground)
+    # LAPACK wants columns first. The matrix is symmetric, so its transpose saves a copy.
+    return cho_solve((cholesky(system.T, symmetrize_input=False), True), foreground)

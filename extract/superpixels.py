@@ -2,7 +2,7 @@
 
 Each tile seeds one centre, and a pixel chooses among the nine centres seeded around its tile. That
 stands in for SLIC's search window and gives every array a static shape. An image is viewed as
-(rows, tile, columns, tile), over which a (rows, 1, columns, 1) grid of centres broadcasts.
+(rows, tile, width), over which centres broadcast as (rows, 1, width): XLA vectorises whole lines.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Superpixels(NamedTuple):
     """
 
     centres: Float[Array, "5 rows columns"]
-    choice: Int[Array, "rows tile columns tile"]
+    choice: Int[Array, "rows tile w"]
 
     @property
     def colours(self) -> Float[Array, "n 3"]:
@@ -36,17 +36,15 @@ class Superpixels(NamedTuple):
 
     def labels(self) -> Int[Array, "h w"]:
         """Each pixel's superpixel."""
-        rows, tile, columns, _ = self.choice.shape
-        own = jnp.arange(rows * columns).reshape(rows, 1, columns, 1)
-        offsets = jnp.array([dy * columns + dx for dy, dx in AROUND])
-        return (own + offsets.at[self.choice].get(mode="promise_in_bounds")).reshape(
-            rows * tile, -1
-        )
+        rows, tile, width = self.choice.shape
+        y = jnp.arange(rows)[:, None, None] + self.choice // 3 - 1
+        x = np.arange(width) // tile + self.choice % 3 - 1
+        return (y * (width // tile) + x).reshape(-1, width)
 
     def means(self, image: Float[Array, "h w"]) -> Float[Array, " n"]:
         """An image's mean over each superpixel; over its tile for one that has no pixels."""
-        tiles = image.reshape(self.choice.shape)
-        return _means([tiles], self.choice, tiles.mean((1, 3))).ravel()
+        lines = image.reshape(1, *self.choice.shape)
+        return _means(lines, self.choice, _tile_means(lines)).ravel()
 
     def spread(
         self,
@@ -61,19 +59,13 @@ class Superpixels(NamedTuple):
         `lab` may be a larger copy of the image. Unlike a lookup by label, this follows edges at
         that finer scale, and draws none where the colours show none.
         """
-        pixels = _features(lab, lab.shape[1] // len(self.choice))
-        nearby = _around(self.centres, FAR), _around(values.reshape(self.centres.shape[1:]), 0)
-
-        def vote(
-            sums: tuple[Array, Array], one: tuple[Array, ...]
-        ) -> tuple[tuple[Array, Array], None]:
-            centre, value = one
+        tile = lab.shape[1] // len(self.choice)
+        pixels = _features(lab, tile)
+        grids = jnp.concatenate([self.centres, values.reshape(1, *self.centres.shape[1:])])
+        votes, weights = jnp.zeros(()), jnp.zeros(())
+        for *centre, value in _nearby(grids, tile):
             weight = (softness**2 + _distance(pixels, centre, compactness)) ** -3
-            return (sums[0] + weight * value[:, None, :, None], sums[1] + weight), None
-
-        # Unrolled, this fuses with the reshape into a scalar loop that takes eight times as long.
-        zero = jnp.zeros_like(pixels[0])
-        (votes, weights), _ = jax.lax.scan(vote, (zero, zero), tuple(map(jnp.stack, nearby)))
+            votes, weights = votes + weight * value, weights + weight
         return (votes / weights).reshape(lab.shape[1:])
 
 
@@ -90,17 +82,17 @@ def slic(
     It starts from `seeds`, or else from the tiles' means.
     """
     pixels = _features(lab, tile)
+    stacked = jnp.stack(jnp.broadcast_arrays(*pixels))
 
     def improve(_: Array, now: Superpixels) -> Superpixels:
         best, choice = jnp.full_like(pixels[0], jnp.inf), now.choice
-        for index, grid in enumerate(_around(now.centres, FAR)):  # One fused pass, unlike argmin.
-            distance = _distance(pixels, grid, compactness)
+        for index, centre in enumerate(_nearby(now.centres, tile)):  # One pass, unlike argmin.
+            distance = _distance(pixels, centre, compactness)
             best, choice = jnp.minimum(best, distance), jnp.where(distance < best, index, choice)
-        return Superpixels(_means(pixels, choice, now.centres), choice)
+        return Superpixels(_means(stacked, choice, now.centres), choice)
 
-    if seeds is None:
-        seeds = jnp.stack(jnp.broadcast_arrays(*(feature.mean((1, 3)) for feature in pixels)))
-    start = Superpixels(seeds, jnp.zeros(pixels[0].shape, jnp.int32))
+    centres = _tile_means(stacked) if seeds is None else seeds
+    start = Superpixels(centres, jnp.zeros(pixels[0].shape, jnp.int32))
     return jax.lax.fori_loop(0, rounds, improve, start)
 
 
@@ -120,28 +112,48 @@ def _features(lab: Array, tile: int) -> list[Array]:
     if height % tile or width % tile:
         raise ValueError(f"A {width}x{height} image is no whole number of {tile}-pixel tiles.")
     y, x = (jnp.asarray((np.arange(n) + 0.5) / tile, lab.dtype) for n in (height, width))
-    colours = lab.reshape(3, height // tile, tile, width // tile, tile)
-    return [*colours, y.reshape(-1, tile, 1, 1), x.reshape(1, 1, -1, tile)]
+    return [*lab.reshape(3, -1, tile, width), y.reshape(-1, tile, 1), x]
 
 
-def _around(grid: Array, beyond: float) -> list[Array]:
-    """A (..., rows, columns) grid as seen at each of the nine offsets."""
-    *leading, rows, columns = grid.shape
-    padded = jnp.pad(grid, [(0, 0)] * len(leading) + [(1, 1)] * 2, constant_values=beyond)
-    return [padded[..., 1 + dy : 1 + dy + rows, 1 + dx : 1 + dx + columns] for dy, dx in AROUND]
+def _nearby(grids: Float[Array, "c rows columns"], tile: int) -> list[list[Array]]:
+    """For each of the nine offsets, the c values of the centre there, as pixels broadcast them."""
+    _, rows, columns = grids.shape
+    padded = jnp.pad(grids, [(0, 0), (1, 1), (1, 1)], constant_values=FAR)
+    # XLA would fuse `repeat` into the pixels' loop, and then not vectorise that.
+    wide = jnp.matmul(padded, _columns(columns + 2, tile), precision="highest")[:, :, None]
+    return [
+        [*wide[:, 1 + dy : 1 + dy + rows, :, (1 + dx) * tile : (1 + dx + columns) * tile]]
+        for dy, dx in AROUND
+    ]
 
 
-def _distance(pixels: Sequence[Array], centres: Array, compactness: float) -> Array:
-    """Each pixel's squared distance to the one centre that a (5, rows, columns) grid gives it."""
-    light, a, b, y, x = map(jnp.square, map(jnp.subtract, pixels, centres[..., None, :, None]))
+def _columns(count: int, tile: int) -> Float[np.ndarray, "count count*tile"]:
+    """Which column of tiles each column of pixels is in."""
+    return np.eye(count, dtype=np.float32).repeat(tile, axis=1)
+
+
+def _distance(pixels: Sequence[Array], centre: Sequence[Array], compactness: float) -> Array:
+    light, a, b, y, x = map(jnp.square, map(jnp.subtract, pixels, centre))
     return light + a + b + compactness**2 * (y + x)
 
 
-def _means(features: Sequence[Array], choice: Array, otherwise: Array) -> Array:
-    """The (c, rows, columns) means of tiled features over each superpixel that has any pixels."""
-    members = jax.nn.one_hot(choice.swapaxes(1, 2), 9, axis=2)
-    counted = jnp.stack(jnp.broadcast_arrays(*features, 1.0))
-    given = jnp.einsum("cyixj,yxkij->kcyx", counted, members, precision="highest")
+def _tile_sums(lines: Sequence[Float[Array, "*c rows w"]]) -> Float[Array, "*c rows columns"]:
+    """From each of a tile's lines. As plain additions they fuse, which `sum` does not."""
+    tile, width = len(lines), lines[0].shape[-1]
+    return jnp.matmul(reduce(jnp.add, lines), _columns(width // tile, tile).T, precision="highest")
+
+
+def _tile_means(features: Float[Array, "c rows tile w"]) -> Float[Array, "c rows columns"]:
+    return _tile_sums(jnp.unstack(features, axis=2)) / features.shape[2] ** 2
+
+
+def _means(features: Float[Array, "c rows tile w"], choice: Array, otherwise: Array) -> Array:
+    """The (c, rows, columns) means over each superpixel that has any pixels."""
+    counted = jnp.concatenate([features, jnp.ones_like(features[:1])])
+    offsets = jnp.arange(9).reshape(9, 1, 1, 1)
+    lines = zip(jnp.unstack(counted, axis=2), jnp.unstack(choice, axis=1), strict=True)
+    given = _tile_sums([jnp.where(chosen == offsets, line, 0) for line, chosen in lines])
     # What a tile gives to the centre on its right, that centre takes from its left.
-    sums = reduce(jnp.add, [_around(part, 0)[8 - k] for k, part in enumerate(given)])
+    moves = ([(0, 0, 0), (dy, -dy, 0), (dx, -dx, 0)] for dy, dx in AROUND)
+    sums = reduce(jnp.add, map(lambda part, move: jax.lax.pad(part, 0.0, move), given, moves))
     return jnp.where(sums[-1] > 0, sums[:-1] / jnp.maximum(sums[-1], 1), otherwise)

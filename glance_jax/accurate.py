@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from glance_jax.model import Grid, predict_grid
+from glance_jax.votes import Votes
 from vision_jax import dinov2
 from vision_jax.layers import ConvNorm, repeat_twice
 
@@ -24,6 +25,7 @@ class AccurateGlanceConfig:
         size: The side of the square canvas, a multiple of 28.
         width: Channels in the head's convolutions.
         dropout: The share of the trunk's channels that training hides.
+        votes: Whether the patches of one object pool their boxes.
         min_score: The default score threshold. Training chooses it on held-out photos.
     """
 
@@ -34,6 +36,7 @@ class AccurateGlanceConfig:
     size: int = 420
     width: int = 96
     dropout: float = 0.1
+    votes: bool = False
     min_score: float = 0.5
 
     def __post_init__(self) -> None:
@@ -63,7 +66,13 @@ class AccurateGlanceNet(nn.Module):
         x += repeat_twice(coarse)
         for index in range(2):
             x += ConvNorm(width, 3, name=f"head_{index}")(x, train)
-        return predict_grid(jnp.concatenate([x, patches], -1), self.config.classes, dinov2.PATCH)
+        x = jnp.concatenate([x, patches], -1)
+        grid = predict_grid(x, self.config.classes, dinov2.PATCH)
+        return (
+            Votes(name="votes")(grid, x.reshape(len(x), -1, 3 * width))
+            if self.config.votes
+            else grid
+        )
 
 
 def _extents(codes: Float[Array, "b rows columns c"]) -> Float[Array, "b rows columns e"]:

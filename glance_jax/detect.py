@@ -45,11 +45,13 @@ def suppress(
     *,
     max_iou: float = 0.45,
     rival_iou: float = 0.8,
+    voting: bool = True,
 ) -> Detections:
     """Greedy non-maximum suppression within each class, down to `min_score`.
 
     A box that overlaps a kept one of another class by over `rival_iou` is a second guess at the
     same object, and its score is multiplied by 1 - the kept score. That leaves it at most 0.25.
+    With `voting`, a kept box is the mean of itself and those that it suppresses, by squared score.
     """
 
     def unfinished(state: tuple[Array, Array, Detections]) -> Array:
@@ -62,8 +64,10 @@ def suppress(
         label, score = scores[cell].argmax(), scores[cell].max()
         iou = iou_xyxy(boxes[cell], boxes).at[cell].set(1)[:, None]
         same_class = jnp.arange(scores.shape[1]) == label
+        votes = (iou[:, 0] > max_iou) * jnp.square(scores[:, label] / score)
+        box = (votes * boxes.T).sum(1) / votes.sum() if voting else boxes[cell]
         scores *= jnp.where(same_class, iou <= max_iou, 1 - score * (iou > rival_iou))
-        best = Detections(boxes[cell], score, label)
+        best = Detections(box, score, label)
         return count + 1, scores, jax.tree.map(lambda x, row: x.at[count].set(row), kept, best)
 
     rows = jnp.zeros(MAX_DETECTIONS, scores.dtype)
@@ -76,4 +80,5 @@ def canvas_to_boxes(
 ) -> Detections:
     """The objects on one RGB canvas (0..255), in its pixels."""
     grid = network(canvas[None])
-    return suppress(grid.boxes[0], grid.scores[0], min_score)
+    published = isinstance(network.config, PaperGlanceConfig)
+    return suppress(grid.boxes[0], grid.scores[0], min_score, voting=not published)

@@ -56,7 +56,9 @@ def match(
         pairs: list[tuple[float, bool]] = []
         objects = 0
         for (boxes, scores, labels), photo in zip(found, photos, strict=True):
-            rows = [row for row, other in enumerate(photo.names) if other == name]
+            if not (rows := [row for row, other in enumerate(photo.names) if other == name]):
+                pairs += [(score, False) for score in scores[labels == label].tolist()]
+                continue
             difficult, taken = photo.difficult[rows], set[int]()
             objects += int((~difficult).sum())
             ious = iou_xyxy(np.asarray(boxes[labels == label, None]), photo.boxes[rows])

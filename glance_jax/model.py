@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Real
 
+from vision_jax import dinov2
 from vision_jax.layers import ConvNorm, repeat_twice
 from vision_jax.mobilenet import MobileNet, check_size
 
@@ -24,6 +25,7 @@ class GlanceConfig:
         width: Channels in the head.
         depth: 3x3 convolutions in the head.
         frozen: Trunk levels that are not trained. Three is everything down to stride 8.
+        mimic: The weight of a loss that has each cell predict DINOv2's features as well.
         min_score: The default score threshold. Training chooses it on held-out photos.
     """
 
@@ -35,6 +37,7 @@ class GlanceConfig:
     width: int = 112
     depth: int = 2
     frozen: int = 3
+    mimic: float = 0.0
     min_score: float = 0.5
 
     def __post_init__(self) -> None:
@@ -46,11 +49,14 @@ class GlanceConfig:
 
 
 class Grid(NamedTuple):
-    """Every cell's prediction, in canvas pixels."""
+    """Every cell's prediction, in canvas pixels. The optional fields are for training alone."""
 
     boxes: Float[Array, "*b cells 4"]
     logits: Float[Array, "*b cells classes"]
     centres: Float[Array, "*b cells 2"]
+    features: Float[Array, "*b rows columns d"] | None = None
+    drafts: Float[Array, "*b cells 4"] | None = None
+    log_precision: Float[Array, "*b cells 4"] | None = None
 
     @property
     def scores(self) -> Float[Array, "*b cells classes"]:
@@ -76,7 +82,11 @@ class GlanceNet(nn.Module):
         x = repeat_twice(coarse) + ConvNorm(width, name="lateral")(fine, train)
         for index in range(self.config.depth):
             x += ConvNorm(width, 3, name=f"head_{index}")(x, train)
-        return predict_grid(x, self.config.classes, STRIDE)
+        grid = predict_grid(x, self.config.classes, STRIDE)
+        if not self.config.mimic:
+            return grid
+        mimic = nn.Dense(dinov2.WIDTH, kernel_init=nn.initializers.zeros, name="mimic")
+        return grid._replace(features=mimic(x.reshape(-1, width)).reshape(*x.shape[:3], -1))
 
 
 def predict_grid(

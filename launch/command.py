@@ -1,11 +1,33 @@
 """What the commands share: how they start, and how they fail."""
 
+import os
+import signal
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
+import jax
+import platformdirs
 from absl import app, flags, logging
 
 from vision_jax.errors import InputError
+
+CACHE_BYTES = 10**9
+
+
+def keep_compiled_code() -> None:
+    """Turns JAX's compilation cache on. A folder that cannot be written is still read."""
+    given = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+    folder = Path(given or platformdirs.user_cache_dir("shadowpick"))
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    if os.access(folder, os.W_OK):  # With a limit, even reading takes a lock file.
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
 def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) -> None:
@@ -23,9 +45,12 @@ def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) ->
 
     def guarded(argv: list[str]) -> int | None:
         logging.set_verbosity(logging.WARNING)  # Orbax narrates every step.
+        keep_compiled_code()
         try:
             return main(argv[1:])
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
 
     app.run(guarded, flags_parser=parse)

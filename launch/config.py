@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from cpnet_jax import demo
-from cpnet_jax.accurate import AccurateShadowConfig, ShadowConfig
+from cpnet_jax.accurate import AccurateShadowConfig
+from cpnet_jax.fast import FastShadowConfig
 from cpnet_jax.model import CPNetConfig
+from cpnet_jax.predict import ShadowConfig
 from extract.accurate import AccurateEvidenceConfig, AnyEvidenceConfig
 from extract.evidence import EvidenceConfig
 from glance_jax.accurate import AccurateGlanceConfig
@@ -16,6 +18,7 @@ from glance_jax.model import GlanceConfig
 from glance_jax.paper import PaperGlanceConfig
 from vision_jax.errors import InputError, unknown
 
+DTYPES = ("auto", "float32", "bfloat16")
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -26,9 +29,14 @@ class Config:
     Attributes:
         model: The network, whose type selects the task.
         data: The folders to train on.
-        steps: Optimiser steps in all.
-        batch_size: Examples in a step.
+        steps: Optimiser steps in all. With `finetune`, zero sizes them to the data.
+        start_from: "fast", "accurate", a run or a weight file whose weights training begins with.
+        finetune: For a detector: validates on the data's own `val` split if it has one, keeps the
+            last weights, and ends with a report.
+        batch_size: Examples in a step, on all devices together.
+        dtype: What convolutions compute in: float32, bfloat16, or "auto" for bfloat16 off a CPU.
         augment: Whether examples are augmented. Turn it off to fit a few photos.
+        turn_share: For a detector: the share of examples that get one or more quarter turns.
         views: If not zero, each example is augmented in only so many ways, which then repeat.
         cache_gb: The most disk that DINOv2's features of repeating examples take, until the end.
         learning_rate: AdamW's peak, which is followed by a cosine.
@@ -47,8 +55,12 @@ class Config:
     model: DetectorConfig | AnyEvidenceConfig | ShadowConfig
     data: tuple[str, ...]
     steps: int
+    start_from: str = ""
+    finetune: bool = False
     batch_size: int = 16
+    dtype: str = "auto"
     augment: bool = True
+    turn_share: float = 0.0
     views: int = 0
     cache_gb: float = 12.0
     learning_rate: float = 1.5e-3
@@ -66,14 +78,28 @@ class Config:
     def __post_init__(self) -> None:
         positive = "steps batch_size learning_rate average_over checkpoint_every log_every"
         for name in positive.split():
-            if not getattr(self, name) > 0:
+            if not getattr(self, name) > 0 and not (name == "steps" and self.sizes_itself):
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}.")
         for name in ("views", "cache_gb", "clip_norm", "trunk_rate", "weight_decay", "seed"):
             if not getattr(self, name) >= 0:
                 raise InputError(f"{name} must be zero or more, not {getattr(self, name)}.")
-        for name, most in (("validation_share", 0.5), ("warmup", 0.5), ("beta2", 0.9999)):
+        for name, most in (
+            ("validation_share", 0.5),
+            ("warmup", 0.5),
+            ("beta2", 0.9999),
+            ("turn_share", 1),
+        ):
             if not 0 <= getattr(self, name) <= most:
                 raise InputError(f"{name} must be from 0 to {most}, not {getattr(self, name)}.")
+        if self.dtype not in DTYPES:
+            raise unknown("dtype", self.dtype, DTYPES)
+        if self.finetune and self.model.part != "glance":
+            raise InputError("finetune is for detectors alone.")
+
+    @property
+    def sizes_itself(self) -> bool:
+        """Whether `steps` is left for the data to decide."""
+        return self.finetune and self.steps == 0
 
 
 PRESETS = {
@@ -87,17 +113,26 @@ PRESETS = {
         validation_share=0.06,
         checkpoint_every=1000,
     ),
-    "glance_accurate": Config(
-        AccurateGlanceConfig(),
-        ("data/voc",),
+    "cpnet_fast": Config(
+        FastShadowConfig(),
+        ("data/sbu", "data/uiuc", "data/uiuc_pairs", "data/voc_shadows"),
         steps=3000,
+        batch_size=12,
+        learning_rate=2e-3,
+        trunk_rate=0.25,
+        validation_share=0.1,
+    ),
+    "glance_accurate": Config(
+        AccurateGlanceConfig(votes=True),
+        ("data/voc",),
+        steps=5400,
         batch_size=8,
         augment=False,
         learning_rate=2e-3,
         weight_decay=0.1,
         average_over=300,
         validation_share=0.03,
-        checkpoint_every=1500,
+        checkpoint_every=1800,
     ),
     "extract_accurate": Config(
         AccurateEvidenceConfig(),
@@ -121,6 +156,33 @@ PRESETS = {
         average_over=100,
         validation_share=0.1,
         checkpoint_every=200,
+    ),
+    "glance_finetune": Config(
+        GlanceConfig(),
+        (),
+        steps=0,
+        start_from="fast",
+        finetune=True,
+        batch_size=8,
+        turn_share=0.25,
+        average_over=50,
+        validation_share=0.12,
+        checkpoint_every=200,
+    ),
+    "glance_finetune_accurate": Config(
+        AccurateGlanceConfig(size=336, votes=True),
+        (),
+        steps=0,
+        start_from="accurate",
+        finetune=True,
+        batch_size=8,
+        turn_share=0.25,
+        views=12,
+        learning_rate=1e-3,
+        weight_decay=0.1,
+        average_over=50,
+        validation_share=0.12,
+        checkpoint_every=250,
     ),
     # About 170 epochs of the 5,540 photos of VOC 2007 and 2012 that show the five classes.
     "glance_voc": Config(PaperGlanceConfig(), ("data/voc",), steps=60_000, learning_rate=1e-3),

@@ -4,6 +4,7 @@ python -m launch.evaluate [--params=fast|accurate|RUN|FILE ...] [--data=DIR ...]
 python -m launch.evaluate --predictions=DIR [--data=DIR ...] [--protocol=ucf]
 """
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,36 +13,53 @@ from typing import Any
 
 from absl import flags
 
+from extract.instances import has_masks
 from extract.masks import METHODS
-from extract.params import Params, load_params, load_parts
+from extract.params import Params, load_params, weight_files
 from launch import command, runs
 from launch.parts import PARTS
 from launch.tasks import shadow
 from launch.tasks.base import Request, Scorer
+from vision_jax import weights
 from vision_jax.errors import InputError
 
 OPTIONS = ("out", "protocol", "method", "split")
+PROTOCOLS = {"ucf": "shadows", "dim": "shadows", "loose": "masks"}
 SCORERS: dict[str, Scorer] = {name: module.SCORER for name, module in PARTS.items()}
 
 
-def evaluate(sources: Sequence[str], folders: Sequence[Path] = (), **options: Any) -> Iterator[str]:
+def evaluate(
+    sources: Sequence[str],
+    folders: Sequence[Path] = (),
+    *,
+    keep_trained: bool = False,
+    **options: Any,
+) -> Iterator[str]:
     """A table for each folder, from each part that its labels can score.
 
     Without folders, a run is scored on those of its own that have a test split, and any other
-    weights on their task's default folder. The options are `out` and those of `Request`.
+    weights on their task's default folder. Photos that the weights were trained on are left out,
+    unless `keep_trained` is set. The options are `out` and those of `Request`.
     """
-    params = load_params(*sources)
-    named = {name: source for source in sources for name in load_parts(source)}
+    params, files = load_params(*sources), weight_files("fast", *sources)
+    named = {name: source for source in sources for name in weight_files(source)}
     jobs = [
         (name, folder) for folder in folders for name in _parts_for(params, folder, [*named])
     ] or [(name, folder) for name, source in named.items() for folder in _own_data(name, source)]
-    if (protocol := options.get("protocol", "all")) != "all" and any(
-        name != "shadow" for name, _ in jobs
-    ):
-        raise InputError(f"--protocol={protocol} is for shadows alone.")
+    if (protocol := options.get("protocol", "all")) != "all":
+        jobs = [(name, folder) for name, folder in jobs if protocol in SCORERS[name].protocols]
+        if not jobs or {*folders} - {folder for _, folder in jobs}:
+            raise InputError(f"--protocol={protocol} is for {PROTOCOLS[protocol]} alone.")
     for name, folder in jobs:
         request = _request(named[name], folder, **options)
-        yield f"{named[name]} on {SCORERS[name].report(params, request)}"
+        # A detector's masks, where they are scored, come from the evidence network.
+        parts = [name, "evidence"] if name == "glance" and has_masks(folder, "val") else [name]
+        prints = [] if keep_trained else [weights.trained_on(files[part]) for part in parts]
+        trained_on = frozenset(one for some in prints for one in some.tolist())
+        request = dataclasses.replace(request, trained_on=trained_on)
+        table = f"{named[name]} on {SCORERS[name].report(params, request)}"
+        left_out = f"\nLeft out {len(request.left_out)} photos that the weights were trained on."
+        yield table + left_out * bool(request.left_out)
 
 
 def evaluate_predictions(
@@ -77,9 +95,9 @@ def _own_data(name: str, source: str) -> list[Path]:
         return [SCORERS[name].default_data]
     folders = runs.data_of(Path(source))
     tested = [folder for folder in folders if SCORERS[name].has_test_split(folder)]
-    if not tested:
+    if not tested and not weights.trained_on(Path(source)).size:
         raise InputError(f"No test split in {', '.join(map(str, folders))}. Pass --data=DIR.")
-    return tested
+    return tested or folders  # Of which only the held-out photos are scored.
 
 
 def main(args: list[str]) -> None:
@@ -94,7 +112,12 @@ def main(args: list[str]) -> None:
     if given.predictions:
         tables = evaluate_predictions(given.predictions, folders, **options)
     else:
-        tables = evaluate(given.params or [str(runs.newest())], folders, **options)
+        tables = evaluate(
+            given.params or [str(runs.newest())],
+            folders,
+            keep_trained=given.keep_trained,
+            **options,
+        )
     for table in tables:
         print(table, end="\n\n", flush=True)
 
@@ -102,9 +125,14 @@ def main(args: list[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_multi_string("params", [], '"fast", "accurate", a run or an exported file.')
     flags.DEFINE_string("predictions", None, "Another method's folder of shadow masks, to score.")
-    flags.DEFINE_multi_string("data", [], "A folder of VOC boxes, COCO masks or shadow masks.")
-    flags.DEFINE_enum("protocol", "all", ["all", "ucf", "dim"], "For shadows: see the manual.")
+    flags.DEFINE_multi_string("data", [], "A folder of boxes, COCO masks or shadow masks.")
+    flags.DEFINE_enum(
+        "protocol", "all", ["all", *PROTOCOLS], "For shadows or masks: see the manual."
+    )
     flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut for mask AP.")
-    flags.DEFINE_string("split", None, "The VOC list to score, such as test.")
+    flags.DEFINE_string("split", None, "The split of box labels to score, such as test.")
+    flags.DEFINE_bool(
+        "keep_trained", False, "Score the photos that the weights were trained on too."
+    )
     flags.DEFINE_string("out", None, "Where to write; RUN/evaluation or out/evaluation by default.")
     command.run(main)

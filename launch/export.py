@@ -22,7 +22,7 @@ def main(args: list[str]) -> None:
         raise InputError(f"{path} holds a run's own weights. Choose another name.")
     network = weights.load(run, CONFIGS)
     path.parent.mkdir(parents=True, exist_ok=True)
-    weights.save(network, path, np.float16)
+    weights.save(network, path, np.float16, weights.trained_on(run))
     print(f"Wrote {path}: {network.config.part}, {path.stat().st_size / 1e6:.1f} MB")
 
 

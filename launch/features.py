@@ -5,6 +5,7 @@ import hashlib
 import io
 import threading
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +26,21 @@ class FeatureCache:
     Once it is full, the rest are computed each time. They are the same either way.
     """
 
-    def __init__(self, trunk: Mapping[str, Any], folder: Path, max_bytes: float) -> None:
+    def __init__(self, folder: Path, max_bytes: float) -> None:
         """Takes up what the folder already holds."""
-        self.trunk, self.folder, self.lock = trunk, folder, threading.Lock()
+        self.folder, self.lock = folder, threading.Lock()
         self.room = max_bytes - sum(path.stat().st_size for path in folder.glob("*.npy"))
+
+    @cached_property
+    def trunk(self) -> Mapping[str, Any]:
+        """Loaded on first use, since most presets need none."""
+        return dinov2.load()
 
     def see(self, rgb: Rgb) -> dinov2.Seen:
         """One image and its features."""
         path = self.folder / f"{hashlib.sha256(rgb.tobytes()).hexdigest()}.npy"
         if path.exists():
-            return dinov2.Seen(rgb, np.load(path))
+            return dinov2.Seen(rgb, np.load(path, mmap_mode="r"))
         with self.lock:
             taps = np.asarray(_see(self.trunk, rgb[None]).taps, np.float16)[0]
             np.save(content := io.BytesIO(), taps)
@@ -45,9 +51,8 @@ class FeatureCache:
         return dinov2.Seen(rgb, taps)
 
 
-def on_frozen_trunk(task: Task, folder: Path, max_bytes: float) -> Task:
+def on_frozen_trunk(task: Task, cache: FeatureCache) -> Task:
     """The task of a head: each example's "image" has its features, and the network its trunk."""
-    cache = FeatureCache(dinov2.load(), folder, max_bytes)
 
     def example(index: int, rng: np.random.Generator | None) -> Tree:
         plain = task.example(index, rng)

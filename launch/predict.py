@@ -1,30 +1,36 @@
-"""Segments photos and folders of photos, or scikit-image's cat if none is given.
+"""Segments photos, folders of photos, videos and cameras, or scikit-image's cat if none is given.
 
-python -m launch.predict [PHOTO|FOLDER ...] [--params=...] [--target=CLASS ...] [--out=DIR]
-python -m launch.predict [PHOTO|FOLDER ...] --params=accurate --shadows [--out=DIR]
+python -m launch.predict [PHOTO|FOLDER|VIDEO|CAMERA ...] [--params=...] [--target=...] [--out=DIR]
+python -m launch.predict [PHOTO|FOLDER ...] --shadows [--params=...] [--out=DIR]
 python -m launch.predict --boxes=LABELS [--params=...] [--out=DIR]
 
-For a photo NAME it writes NAME.overlay.jpg, NAME.json, and NAME.mask-N.png for each target.
+For a photo NAME it writes NAME.overlay.jpg, NAME.json, and NAME.mask-N.png for each target;
+for a video, NAME.overlay.mp4 and NAME.jsonl. A camera is given by its index, such as 0.
 With --shadows it writes ShadowImages/, ShadowMasks/ and ShadowOverlays/ instead, and with
 --boxes a set of COCO masks.
 """
 
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import skimage.data
 from absl import flags
 
 import extract
-from extract.api import checked_filter, shadow_network
+from extract.api import checked_filter
 from extract.explain import explain
 from extract.masks import METHODS
-from launch import command, outputs, teach
+from launch import command, outputs, teach, video
 from vision_jax.errors import InputError
-from vision_jax.images import list_images, read_image
+from vision_jax.images import Rgb, list_images, read_image
+from vision_jax.threads import in_threads
 
 CAT = Path(skimage.data.__file__).with_name("chelsea.png")
 
@@ -55,11 +61,20 @@ def target_job(params: extract.Params, given: flags.FlagValues) -> Callable[[Pat
     names = [name.strip() for names in given.target for name in names.split(",")]
     target, min_score = checked_filter(params, names or None, given.min_score)
 
+    options: dict[str, Any] = {"target": target, "method": given.method, "min_score": min_score}
+    segment: Callable[[Rgb], extract.Targets] = partial(extract.segment_target, params, **options)
+
     def job(file: Path, name: Path) -> str:
-        photo = read_image(file)
-        targets = extract.segment_target(
-            params, photo, target=target, method=given.method, min_score=min_score
-        )
+        if video.is_video(file):
+            _refuse(given, "a video", ["explain"])
+            # A camera's frames cannot be had again, so no recording replaces another.
+            name = (
+                Path(time.strftime(f"camera-{file}-%Y%m%d-%H%M%S"))
+                if video.is_camera(file)
+                else name
+            )
+            return video.annotate(segment, file, Path(given.out) / name, given.max_frames)
+        targets = segment(photo := read_image(file))
         figures = (explain(params, photo, one, given.method) for one in targets if given.explain)
         overlay = outputs.write_targets(
             photo, targets, _title(file), Path(given.out) / name, figures
@@ -73,12 +88,13 @@ def shadow_job(
     params: extract.Params, given: flags.FlagValues, names: Iterable[Path]
 ) -> Callable[[Path, Path], str]:
     """The same for shadows."""
-    _refuse(given, "shadows", ("target", "method", "min_score", "explain"))
-    shadow_network(params)
-    outputs.claim_labels(Path(given.out), (outputs.PHOTOS, outputs.MASKS), given.params)
+    _refuse(given, "--shadows", ("target", "method", "min_score", "explain"))
+    outputs.claim_labels(Path(given.out), (outputs.PHOTOS, outputs.MASKS), given.params or ["fast"])
     stems = Counter(name.with_suffix("") for name in names)
 
     def job(file: Path, name: Path) -> str:
+        if video.is_video(file):
+            raise InputError(f"{file}: --shadows takes photos, not videos.")
         photo, stem = read_image(file), name.with_suffix("")
         shadows = extract.detect_shadows(params, photo)
         mask_name = Path(f"{name if stems[stem] > 1 else stem}.png")
@@ -92,7 +108,7 @@ def shadow_job(
 def _refuse(given: flags.FlagValues, mode: str, strays: Sequence[str]) -> None:
     for flag in strays:
         if given[flag].present:
-            raise InputError(f"--{flag} does not apply with --{mode}.")
+            raise InputError(f"--{flag} does not apply with {mode}.")
 
 
 def _title(file: Path) -> str:
@@ -103,11 +119,21 @@ def predict(params: extract.Params, given: flags.FlagValues, inputs: Sequence[Pa
     """Does every photo that it can, and returns what went wrong with the others."""
     photos, problems = plan(inputs) if inputs else ({Path("cat"): CAT}, [])
     job = shadow_job(params, given, photos) if given.shadows else target_job(params, given)
-    for name, file in photos.items():
+
+    def attempt(name: Path) -> str | InputError:
         try:
-            print(f"{_title(file)}: {job(file, name)}")
+            return f"{_title(photos[name])}: {job(photos[name], name)}"
         except InputError as error:
-            problems.append(str(error))
+            return error
+
+    # One photo's files are read and written while another is in the model. A video has threads of
+    # its own, and needs the main one for Ctrl-C.
+    for videos, names in groupby(photos, lambda name: video.is_video(photos[name])):
+        for outcome in (map if videos else in_threads)(attempt, names):
+            if isinstance(outcome, InputError):
+                problems.append(str(outcome))
+            else:
+                print(outcome)
     return problems
 
 
@@ -116,7 +142,7 @@ def main(args: list[str]) -> int:
     given = flags.FLAGS
     params = extract.load_params(*given.params)
     if given.boxes:
-        _refuse(given, "boxes", ("target", "min_score", "explain", "shadows"))
+        _refuse(given, "--boxes", ("target", "min_score", "explain", "shadows"))
         if args:
             raise InputError(f"--boxes names its own photos, so {args[0]} does not apply.")
         sources = given.params or ["fast"]
@@ -136,7 +162,10 @@ if __name__ == "__main__":
     flags.DEFINE_enum("method", METHODS[0], METHODS, "How masks are cut.")
     flags.DEFINE_float("min_score", None, "The lowest score to keep. The weights' own by default.")
     flags.DEFINE_bool("explain", False, "Draw each step to each mask, as NAME.explain-N.png.")
-    flags.DEFINE_string("boxes", None, "A folder of VOC boxes, to cut a mask for each.")
+    flags.DEFINE_string(
+        "boxes", None, "A folder of VOC, YOLO or COCO boxes, to cut a mask for each."
+    )
     flags.DEFINE_bool("shadows", False, "Find shadows instead of objects.")
+    flags.DEFINE_integer("max_frames", None, "Stop a video after so many.", lower_bound=1)
     flags.DEFINE_string("out", "out", "The folder to write to.")
     command.run(main)

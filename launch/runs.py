@@ -1,8 +1,16 @@
 """A run's folder: its config, its checkpoints, its best weights and its TensorBoard events."""
 
 import dataclasses
+import hashlib
 import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from launch.config import Config, flatten
 from vision_jax import weights
@@ -13,27 +21,94 @@ RUNS = Path("runs")
 CONFIG = "config.json"
 CHECKPOINTS = "checkpoints"
 FEATURES = "dinov2-features"
-MAY_CHANGE = ("cache_gb", "steps", "checkpoint_every", "log_every")
+LOCK = "lock"
+MAY_CHANGE = ("cache_gb", "steps", "checkpoint_every", "log_every", "format_version")
+LIBRARIES = (
+    "shadowpick",
+    "jax",
+    "jaxlib",
+    "flax",
+    "optax",
+    "grain",
+    "orbax-checkpoint",
+    "numpy",
+    "pillow",
+)
+# What the runs of format 1, which lack these fields, were trained with.
+FORMAT_1 = {
+    "start_from": "",
+    "finetune": False,
+    "turn_share": 0.0,
+    "model.mimic": 0.0,
+    "model.votes": False,
+}
 
 
-def claim(workdir: Path, config: Config) -> None:
-    """Records the config, unless the folder holds the work of a different one."""
-    header = {"format_version": weights.FORMAT_VERSION, "kind": config.model.kind}
-    text = json.dumps(header | dataclasses.asdict(config), indent=2)
-    if (workdir / weights.RUN_WEIGHTS).exists():
-        if not (workdir / CONFIG).exists():
-            raise InputError(f"{workdir} holds weights but no {CONFIG}. Choose another --workdir.")
-        old, new = flatten(json.loads((workdir / CONFIG).read_bytes())), flatten(json.loads(text))
-        changes = [
-            f"  {name}: {old[name]} there, {new[name]} here"
-            for name in old
-            if name in new and old[name] != new[name] and name not in MAY_CHANGE
-        ]
-        if changes:
-            advice = f"{workdir} holds a run with another config. Choose another --workdir."
-            raise InputError("\n".join([advice, *changes]))
+def data_record(prints: weights.Fingerprints, labels: str) -> dict[str, Any]:
+    """What a run notes of its training data."""
+    digest = hashlib.sha256(prints.tobytes() + labels.encode()).hexdigest()
+    return {"photos": len(prints), "fingerprint": digest}
+
+
+@contextmanager
+def claimed(workdir: Path, config: Config, data: dict[str, Any]) -> Iterator[None]:
+    """Locks the folder and records the run, unless it holds the work of a different one."""
     workdir.mkdir(parents=True, exist_ok=True)
-    write_whole(workdir / CONFIG, text.encode())
+    try:
+        lock = FileLock(workdir / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another process is training in {workdir}. Choose another --workdir."
+        ) from None
+    with lock:
+        header = {"format_version": weights.FORMAT_VERSION, "kind": config.model.kind}
+        record = json.loads(json.dumps(header | dataclasses.asdict(config)))
+        saved = [
+            int(path.name) for path in workdir.glob(f"{CHECKPOINTS}/*") if path.name.isdecimal()
+        ]
+        if saved or (workdir / weights.RUN_WEIGHTS).exists():
+            _check_same(workdir, record, data)
+        if config.steps < max(saved, default=0):
+            raise InputError(
+                f"{workdir} is at step {max(saved)} already, past steps={config.steps}."
+            )
+        versions = {name: metadata.version(name) for name in LIBRARIES}
+        record |= {
+            "trained_on": data,
+            "versions": {"python": platform.python_version(), **versions},
+        }
+        write_whole(workdir / CONFIG, json.dumps(record, indent=2).encode())
+        yield
+
+
+def _check_same(workdir: Path, record: dict[str, Any], data: dict[str, Any]) -> None:
+    if not (workdir / CONFIG).exists():
+        raise InputError(f"{workdir} holds weights but no {CONFIG}. Choose another --workdir.")
+    stored = _record(workdir)
+    if stored["format_version"] > weights.FORMAT_VERSION:
+        raise InputError(f"{workdir} was written by a newer shadowpick. Upgrade to resume it.")
+    old, new = FORMAT_1 | flatten(stored), flatten(record)
+    changes = [
+        f"  {name}: {old[name]!r} there, {new[name]!r} here"
+        for name in old
+        if name in new and old[name] != new[name] and name not in MAY_CHANGE
+    ]
+    if (before := stored.get("trained_on", data)) != data:
+        changes.append(
+            f"  its photos or labels: {before['photos']} photos there, {data['photos']} here"
+        )
+    if changes:
+        advice = (
+            f"{workdir} holds a run with another config or other data. Choose another --workdir."
+        )
+        raise InputError("\n".join([advice, *changes]))
+
+
+def _record(run: Path) -> dict[str, Any]:
+    try:
+        return json.loads((run / CONFIG).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{run / CONFIG} is damaged: {error}.") from error
 
 
 def is_run(path: Path) -> bool:
@@ -43,7 +118,7 @@ def is_run(path: Path) -> bool:
 
 def data_of(run: Path) -> list[Path]:
     """The folders that a run was trained on."""
-    return [Path(folder) for folder in json.loads((run / CONFIG).read_bytes())["data"]]
+    return [Path(folder) for folder in _record(run)["data"]]
 
 
 def newest() -> Path:

@@ -1,6 +1,7 @@
 """Turns box labels into a model-labelled set of COCO instance masks."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from tqdm import tqdm
 import extract
 from extract.instances import run_lengths_of
 from glance_jax import coco
-from glance_jax.labels import LAYOUT, LabelledPhoto, read_voc, split_lists
+from glance_jax.labels import LabelledPhoto, read_labels
 from launch import outputs
 from launch.outputs import SPLITS
 from vision_jax.errors import InputError
@@ -20,15 +21,18 @@ from vision_jax.files import write_whole
 def label_boxes(
     params: extract.Params, labels: Path, out: Path, method: str, sources: Sequence[str]
 ) -> list[str]:
-    """Writes `out/train` and `out/val` from a VOC folder's lists, and returns what went wrong."""
-    lists = {split: read_voc(labels, split) for split in SPLITS if split_lists(labels, split)}
-    if not lists:
-        raise InputError(f"{labels}: found no box labels.\n{LAYOUT}")
+    """Writes `out/train`, and `val` and `test` if there are such, and returns what went wrong."""
+    found = read_labels(labels)
+    lists = {split: found[split] for split in SPLITS if split in found}
+    print(*found.notes, sep="\n", end="\n" * bool(found.notes))
     outputs.claim_labels(out, SPLITS, sources)
     names = sorted({name for photos in lists.values() for photo in photos for name in photo.names})
     problems = []
     for split, photos in lists.items():
         images, annotations = [], []
+        root = os.path.commonpath(
+            [*(os.path.abspath(p.path.parent) for p in photos), os.path.abspath(labels)]
+        )
         for number, photo in enumerate(tqdm(photos, desc=split, unit="photo", disable=None), 1):
             try:
                 targets = extract.segment_target(
@@ -37,7 +41,8 @@ def label_boxes(
             except InputError as error:
                 problems.append(f"{photo.path} was left out: {error}")
                 continue
-            name = photo.path.relative_to(labels).as_posix()  # Years may share a file name.
+            # Two years of a devkit may share a file name, so folders are kept.
+            name = Path(os.path.relpath(photo.path, root)).as_posix()
             outputs.copy_photo(photo.path, out / split / "images" / name)
             height, width = targets.shape
             images.append({"id": number, "file_name": name, "width": width, "height": height})

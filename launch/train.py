@@ -5,28 +5,38 @@ python -m launch.train --config=PRESET [--data=DIR ...] [--workdir=DIR] [--confi
 
 import ctypes
 import dataclasses
+import os
 import platform
 import shutil
 from pathlib import Path
 
+import jax
 from absl import flags
 
-from launch import command, loop, runs
+from launch import command, devices, finetune, loop, runs
 from launch.config import PRESETS, Config, preset
-from launch.features import on_frozen_trunk
+from launch.features import FeatureCache, on_frozen_trunk
 from launch.parts import PARTS
 from vision_jax.errors import InputError
 from vision_jax.network import is_head
 
 
-def train_and_evaluate(config: Config, workdir: Path) -> None:
+def train_and_evaluate(config: Config, workdir: str | os.PathLike[str]) -> None:
     """Trains the part that `config.model` describes, validating it at each checkpoint."""
-    task, cache = PARTS[config.model.part].task(config, config.model), workdir / runs.FEATURES
-    if is_head(config.model):
-        repeats = config.views or not config.augment
-        task = on_frozen_trunk(task, cache, 1e9 * config.cache_gb if repeats else 0)
-    loop.fit(task, config, workdir)
-    shutil.rmtree(cache, ignore_errors=True)
+    if not config.data:
+        raise InputError("This preset has no data of its own. Pass --data=DIR.")
+    workdir, head = Path(workdir), is_head(config.model)
+    never_repeats = head and config.augment and not config.views
+    host = f"-{jax.process_index()}" * (not devices.is_first())
+    cache = FeatureCache(
+        workdir / (runs.FEATURES + host), 0 if never_repeats else 1e9 * config.cache_gb
+    )
+    task = PARTS[config.model.part].task(config, config.model, cache)
+    config = finetune.sized(config, task.size) if config.finetune else config
+    loop.fit(on_frozen_trunk(task, cache) if head else task, config, workdir)
+    shutil.rmtree(cache.folder, ignore_errors=True)
+    if task.conclude and devices.is_first():
+        print(task.conclude(workdir))
 
 
 def keep_freed_memory() -> None:
@@ -49,6 +59,8 @@ def main(args: list[str]) -> None:
     config = dataclasses.replace(config, data=tuple(str(Path(d)) for d in data or config.data))
     workdir = Path(workdir or runs.RUNS / name)
     keep_freed_memory()
+    if coordinator := flags.FLAGS.coordinator:
+        devices.join(coordinator, flags.FLAGS.processes, flags.FLAGS.process_id)
     train_and_evaluate(config, workdir)
     print(f"Done. Score it with: python -m launch.evaluate --params={workdir}")
 
@@ -57,4 +69,7 @@ if __name__ == "__main__":
     flags.DEFINE_string("config", None, f"The preset: {', '.join(PRESETS)}.", required=True)
     flags.DEFINE_multi_string("data", [], "A folder to train on, in place of the preset's.")
     flags.DEFINE_string("workdir", None, "The run's folder; runs/PRESET by default.")
+    flags.DEFINE_string("coordinator", None, 'For many hosts: HOST:PORT of the first, or "auto".')
+    flags.DEFINE_integer("processes", None, "With --coordinator: how many hosts there are.")
+    flags.DEFINE_integer("process_id", None, "With --coordinator: which this is, from 0.")
     command.run(main, known_only=True)

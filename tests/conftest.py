@@ -1,5 +1,6 @@
 import json
 import os
+import tempfile
 
 import cv2
 import numpy as np
@@ -8,10 +9,19 @@ import skimage.data
 from PIL import Image
 
 import extract
+from launch.command import keep_compiled_code
 
 
-def pytest_configure():
-    """Gives each worker cores of its own. XLA's threads would spin on the other's."""
+def pytest_configure(config):
+    """Gives each worker cores of its own. XLA's threads would spin on the other's.
+
+    All workers and commands share one new compilation cache.
+    """
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
+    keep_compiled_code()
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
         cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
         os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: count] or cores)

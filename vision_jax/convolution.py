@@ -14,11 +14,17 @@ def convolve(
     stride: int = 1,
     depthwise: bool = False,
 ) -> Float[Array, "b h2 w2 o"]:
-    """As `lax.conv_general_dilated` with a padding of k // 2; one group a channel if depthwise."""
+    """As `lax.conv_general_dilated` with a padding of k // 2; one group a channel if depthwise.
+
+    It computes in the kernel's type, and gives that of `x`.
+    """
+    given, x = x.dtype, x.astype(kernel.dtype)
+    if jax.default_backend() != "cpu":
+        return _native(x, kernel, stride, depthwise).astype(given)
     if len(kernel) > 1 or depthwise:
-        return _spatial(x, kernel, stride, depthwise)
+        return _spatial(x, kernel, stride, depthwise).astype(given)
     x = x[:, ::stride, ::stride]
-    return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
+    return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1).astype(given)
 
 
 def convolve_transposed(
@@ -26,7 +32,7 @@ def convolve_transposed(
 ) -> Float[Array, "b 2*h 2*w o"]:
     """As `lax.conv_transpose` at stride 2 with "SAME" padding, less its products with zeros."""
     batch, height, width, _ = x.shape
-    taps = [_rows(tap) for tap in _taps(x, 3, 1)]
+    taps = [_rows(tap) for tap in _taps(x.astype(kernel.dtype), 3, 1)]
     # An even row is fed by the input rows before it and at it, and an odd one by the latter alone.
     even, odd = [(0, 0), (1, 2)], [(1, 1)]
 
@@ -35,7 +41,7 @@ def convolve_transposed(
         return sum(rest, first).reshape(batch, height, 1, width, -1)
 
     rows = [jnp.concatenate([phase(ys, even), phase(ys, odd)], axis=4) for ys in (even, odd)]
-    return jnp.concatenate(rows, axis=2).reshape(batch, 2 * height, 2 * width, -1)
+    return jnp.concatenate(rows, axis=2).reshape(batch, 2 * height, 2 * width, -1).astype(x.dtype)
 
 
 def _rows(x: Array) -> Array:
@@ -60,9 +66,21 @@ def _spatial(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
         # XLA's grouped convolution is over 20 times slower on a CPU than shifted multiply-adds.
         first, *rest = map(jnp.multiply, _taps(x, len(kernel), stride), _rows(kernel))
         return sum(rest, first)
-    padding = [(len(kernel) // 2,) * 2] * 2
+    if x.shape[-1] != 3:
+        return _native(x, kernel, stride, depthwise)
+    # XLA gathers patches of RGB at half of this speed.
+    patches = jnp.concatenate(_taps(x, len(kernel), stride), axis=-1)
+    return (_rows(patches) @ _rows(kernel)).reshape(*patches.shape[:3], -1)
+
+
+def _native(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
     return jax.lax.conv_general_dilated(
-        x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+        x,
+        kernel,
+        (stride, stride),
+        [(len(kernel) // 2,) * 2] * 2,
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        feature_group_count=x.shape[-1] if depthwise else 1,
     )
 
 

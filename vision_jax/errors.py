@@ -16,14 +16,32 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known)}.")
 
 
+class Problems:
+    """Gathers what is wrong, so that the user can mend it all at once."""
+
+    def __init__(self) -> None:
+        """Starts with none."""
+        self.lines: list[str] = []
+
+    def each(self, read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`read` of every item that it does not refuse."""
+        results = []
+        for item in items:
+            try:
+                results.append(read(item))
+            except InputError as error:
+                self.lines.append(str(error))
+        return results
+
+    def check(self) -> None:
+        """Raises one error that lists them all, a line each, if there are any."""
+        if self.lines:
+            raise InputError("\n".join(dict.fromkeys(self.lines)))
+
+
 def each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`read` of every item, or one error that lists all the bad ones, a line each."""
-    results, problems = [], []
-    for item in items:
-        try:
-            results.append(read(item))
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
+    """`read` of every item, or one error that lists all the bad ones."""
+    problems = Problems()
+    results = problems.each(read, items)
+    problems.check()
     return results

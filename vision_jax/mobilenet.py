@@ -126,10 +126,12 @@ def from_timm(tensors: Mapping[str, np.ndarray], like: Mapping[str, Any]) -> dic
     return unflatten_dict(filled)
 
 
-def with_pretrained_trunk(variables: Mapping[str, Any]) -> dict[str, Any]:
-    """A network's variables, with ImageNet weights in its `MobileNet` called "trunk"."""
+def pretrained_trunk(like: Mapping[str, Any]) -> dict[Any, Any]:
+    """ImageNet's weights, by path, for any `MobileNet` called "trunk" in a network's variables."""
     from huggingface_hub import hf_hub_download  # Slow to import, and only training needs it.
 
+    if "trunk" not in like["params"]:
+        return {}
     tensors = load_file(hf_hub_download(HUB_NAME, "model.safetensors"))
-    trunk = from_timm(tensors, {kind: tree["trunk"] for kind, tree in variables.items()})
-    return {kind: {**tree, "trunk": trunk[kind]} for kind, tree in variables.items()}
+    trunk = from_timm(tensors, {kind: tree["trunk"] for kind, tree in like.items()})
+    return flatten_dict({kind: {"trunk": tree} for kind, tree in trunk.items()})

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
 import jax
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from vision_jax import dinov2
-from vision_jax.mobilenet import with_pretrained_trunk
+from vision_jax.mobilenet import pretrained_trunk
 
 ConfigT = TypeVar("ConfigT")
 
@@ -36,9 +38,36 @@ def is_head(config: Any) -> bool:
     return bool(config.kind.endswith("_dinov2"))
 
 
-def initial(config: Any, key: jax.Array) -> Network[Any]:
-    """A network of this config before training: random, but for any MobileNet trunk in it."""
+def initial(config: Any, key: jax.Array, start: Network[Any] | None = None) -> Network[Any]:
+    """A network of this config before training.
+
+    It has each of `start`'s variables that fits, or else ImageNet's in any MobileNet trunk. The
+    rest is random.
+    """
     blank = dinov2.blank(config.size)
-    variables = jax.jit(config.module().init)(key, blank if is_head(config) else blank.rgb)
-    pretrained = "trunk" in variables["params"]
-    return Network(config, with_pretrained_trunk(variables) if pretrained else variables)
+    init = jax.jit(lambda key: config.module().init(key, blank if is_head(config) else blank.rgb))
+    shapes = init.eval_shape(key)
+    known = _inherited(start, config) if start else pretrained_trunk(shapes)
+    leaves = {
+        path: known[path]
+        for path, leaf in flatten_dict(shapes).items()
+        if path in known and known[path].shape == leaf.shape
+    }
+
+    @jax.jit  # Each draw that is left out saves time in compiling.
+    def rest(key: jax.Array) -> dict[Any, Any]:
+        return {path: leaf for path, leaf in flatten_dict(init(key)).items() if path not in leaves}
+
+    return Network(config, unflatten_dict(leaves | rest(key)))
+
+
+def _inherited(start: Network[Any], config: Any) -> dict[Any, Any]:
+    """A new class begins as the mean of the old ones, which knows where objects are."""
+    names, known = (getattr(one, "classes", ()) for one in (config, start.config))
+    columns = [known.index(name) if name in known else -1 for name in names]
+    return {
+        path: np.concatenate([leaf, leaf.mean(-1, keepdims=True)], axis=-1)[..., columns]
+        if "classes" in path
+        else leaf
+        for path, leaf in flatten_dict(dict(start.variables)).items()
+    }

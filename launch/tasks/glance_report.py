@@ -16,6 +16,7 @@ from glance_jax.labels import LabelledPhoto
 from glance_jax.metrics import AP_MIN_SCORE, Matches
 from launch.tasks.base import Request
 from vision_jax.errors import InputError
+from vision_jax.threads import in_threads
 
 IOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 FORMS = {"11-point": 11, "all-point": None}
@@ -69,27 +70,29 @@ def voc_report(
 def coco_report(request: Request, params: extract.Params, labels: CocoFile) -> str:
     """Box and mask AP from photo to mask, on the classes that weights and labels share."""
     ids = coco.category_ids(params.glance.config.classes, labels.categories)
+    images = request.unseen(labels.images, lambda image_id: labels.images[image_id][0])
     truths = [one for one in labels.records() if one["category_id"] in ids.values()]
+    truths = [one for one in truths if labels.images[one["image_id"]][0] not in request.left_out]
     if not truths:
         raise InputError(f"{labels.path} shows none of: {', '.join(params.glance.config.classes)}.")
+    options: dict[str, Any] = {"target": ids, "method": request.method, "min_score": AP_MIN_SCORE}
+    found = in_threads(lambda n: extract.segment_target(params, labels.photo(n), **options), images)
     boxes, masks = [], []
-    for image_id in tqdm(labels.images, unit="photo", leave=False, disable=None):
-        options: dict[str, Any] = {"target": ids, "method": request.method}
-        photo = labels.photo(image_id)
-        for one in extract.segment_target(params, photo, min_score=AP_MIN_SCORE, **options):
+    for image_id in tqdm(images, unit="photo", leave=False, disable=None):
+        for one in next(found):
             score = float(one.scores[0])
             boxes.append(coco.record(image_id, ids[one.labels[0]], one.boxes[0], score=score))
             masks.append(boxes[-1] | run_lengths_of(one.masks[0]))
     aps = {
-        "box": coco.coco_ap(list(labels.images), truths, boxes, "bbox"),
-        "mask": coco.coco_ap(list(labels.images), truths, masks, "segm"),
+        "box": coco.coco_ap(images, truths, boxes, "bbox"),
+        "mask": coco.coco_ap(images, truths, masks, "segm"),
     }
     shown = [name for name in ids if any(one["category_id"] == ids[name] for one in truths)]
     result = request.write_result({"method": request.method, "classes": shown, "coco": aps})
     return "\n".join(
         [
             f"{request.folder}: from photo to mask by {json.dumps(request.method)}, on "
-            f"{len(labels.images)} photos and the {len(shown)} classes shared with the weights",
+            f"{len(images)} photos and the {len(shown)} classes shared with the weights",
             *_coco_table(aps),
             "Finding an object that the labels leave out counts as a mistake.",
             f"Wrote {result}",
@@ -112,14 +115,19 @@ def _plot(matches: Mapping[float, Mapping[str, Matches]], path: Path) -> None:
     titles = ["all classes", *matches[0.5]]
     columns = min(len(titles), 3 if len(titles) < 10 else 7)
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(3.2 * columns, 3 * rows), layout="constrained")
-    panels = [figure.add_subplot(rows, columns, n + 1) for n in range(len(titles))]
+    figure = Figure(figsize=(3.2 * columns, 3 * rows))
+    # An automatic layout would draw it all twice.
+    panels = [
+        figure.add_axes(((x + 0.19) / columns, 1 - (y + 0.83) / rows, 0.76 / columns, 0.72 / rows))
+        for y, x in (divmod(n, columns) for n in range(len(titles)))
+    ]
     for iou, by_class in matches.items():
         curves = [metrics.pool(list(by_class.values())), *by_class.values()]
         for panel, one in zip(panels, curves, strict=True):
             panel.plot(one.recall, one.precision, label=f"IoU {iou}")
     for panel, title in zip(panels, titles, strict=True):
-        panel.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
-        panel.set_title(title, parse_math=False)
+        panel.set(xlim=(0, 1), ylim=(0, 1.02), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        panel.set_title(title, y=1, parse_math=False)
+    panels[0].set(xlabel="recall", ylabel="precision")
     panels[0].legend(loc="lower left")
     figure.savefig(path, dpi=90)

@@ -11,38 +11,47 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cpnet_jax import demo, metrics
-from cpnet_jax.accurate import ShadowConfig
 from cpnet_jax.examples import training_square
 from cpnet_jax.loss import balanced_cross_entropy, soft_jaccard_loss
 from cpnet_jax.masks import are_probabilities, read_prediction
 from cpnet_jax.model import MERGES, CPNetConfig
 from cpnet_jax.pairs import LAYOUT, Labelled, MaskFolder, read_pairs, splits_in
-from cpnet_jax.predict import merged, scale_maps
-from extract.api import shadow_network
+from cpnet_jax.predict import ShadowConfig, merged, scale_maps
 from extract.params import Params
 from launch import splits
 from launch.config import Config
-from launch.outputs import MARKER
-from launch.tasks.base import Request, Scorer, Task, Tree, forward
+from launch.features import FeatureCache
+from launch.outputs import is_model_labelled
+from launch.tasks.base import Request, Scorer, Task, Tree, forward, initialiser
 from launch.tasks.shadow_report import ber_report
 from vision_jax.augment import dimmed
 from vision_jax.errors import InputError, each
 from vision_jax.images import Rgb
-from vision_jax.network import Network, initial
+from vision_jax.network import Network
 
+MAX_TAUGHT_SHADOW = 0.3  # A teacher that marks more has mostly taken a dark room for shadow.
+TAUGHT_RATIO = 3  # Other pairs repeat, until each has fewer model-labelled ones against it.
 DIM_LIGHT, DIM_NOISE = 0.25, 5.0
 
 
-def task(config: Config, model: ShadowConfig) -> Task:
+def task(config: Config, model: ShadowConfig, cache: FeatureCache) -> Task:
     """Trains on the pairs of `config.data` that lie in no test folder."""
     sets = [(Path(folder), _read(Path(folder), "train")) for folder in config.data]
-    pairs = [pair for _, some in sets for pair in some]
+    taught = [pair for folder, some in sets if is_model_labelled(folder) for pair in some]
     # Validation on a model's labels would choose the weights that best repeat its mistakes.
-    trusted = [pair for folder, some in sets if not (folder / MARKER).exists() for pair in some]
-    held = splits.held_out([pair.path for pair in trusted or pairs], config.validation_share)
-    train = [pair for pair in pairs if pair.path not in held]
-    validation = [pair for pair in pairs if pair.path in held]
-    print(f"{len(train)} pairs to train on, {len(validation)} held out")
+    trusted = [pair for folder, some in sets if not is_model_labelled(folder) for pair in some]
+    trusted, taught = (trusted, taught) if trusted else (taught, [])
+    held = splits.held_out([pair.path for pair in trusted], config.validation_share)
+    train = [pair for pair in trusted if pair.path not in held]
+    validation = [pair for pair in trusted if pair.path in held]
+    sound = [pair for pair in taught if pair.load()[1].mean() <= MAX_TAUGHT_SHADOW]
+    print(f"{len(train) + len(sound)} pairs to train on, {len(validation)} held out")
+    if len(sound) < len(taught):
+        print(
+            f"{len(taught) - len(sound)} model-labelled pairs left out "
+            f"as over {MAX_TAUGHT_SHADOW:.0%} shadow"
+        )
+    train = train * (1 + len(sound) // (TAUGHT_RATIO * len(train))) + sound
 
     def loss(variables: Tree, batch: Tree, key: Array) -> tuple[dict[str, Array], Tree]:
         outputs, stats = forward(model, variables, batch, key)
@@ -59,13 +68,14 @@ def task(config: Config, model: ShadowConfig) -> Task:
 
     # On photos with no shadow, the weights that never find any would be chosen as the best.
     scorable = any(pair.load()[1].any() for pair in validation)
-    init, example = partial(initial, model), partial(training_square, train, model)
-    return Task(init, loss, len(train), example, score if scorable else None, lambda m: -m["BER"])
+    init, example = initialiser(config, model), partial(training_square, train, model)
+    choice = score if scorable else None, lambda metrics: -metrics["BER"]
+    return Task(init, loss, len(train), example, *choice, {pair.path for pair in train})
 
 
 def report(params: Params, request: Request) -> str:
     """The table of BER on a folder's test split, for each way to merge the scales."""
-    network = shadow_network(params)
+    network = params.shadow
     config = network.config
     others = [merge for merge in MERGES if merge != config.merge and len(config.scales) > 1]
     merges = [config.merge, *others]
@@ -83,13 +93,15 @@ def report(params: Params, request: Request) -> str:
             )
         return _masks(network, merges, photo)
 
-    return ber_report(request, _read(request.folder, "test"), merges, find, method)
+    return ber_report(request, request.unseen(_read(request.folder, "test")), merges, find, method)
 
 
 def report_predictions(request: Request) -> str:
     """The same table for another method, whose masks are in the folder `request.source`."""
-    if request.protocol == "dim":
-        raise InputError("--protocol=dim changes the photos, so it needs weights to run on them.")
+    if request.protocol not in ("all", "ucf"):
+        raise InputError(
+            f"--protocol={request.protocol} changes the input, so it needs weights to run."
+        )
     if not (folder := Path(request.source)).is_dir():
         raise InputError(f"{folder}: no such folder of predictions.")
     pairs, masks = _read(request.folder, "test"), MaskFolder(folder)
@@ -111,6 +123,7 @@ SCORER = Scorer(
     has_test_split=lambda folder: folder == demo.SOURCE or bool(splits_in(folder) - {"train"}),
     default_data=Path("data/sbu"),
     layout=LAYOUT,
+    protocols=("ucf", "dim"),
 )
 
 

@@ -12,10 +12,11 @@ from cpnet_jax import metrics
 from cpnet_jax.metrics import UCF_SUBSET_SIZE, UCF_SUBSETS, Errors
 from cpnet_jax.pairs import Labelled
 from extract.drawing import sheet
-from launch.outputs import MARKER
+from launch.outputs import is_model_labelled
 from launch.tasks.base import Request
 from vision_jax.errors import InputError
 from vision_jax.images import Rgb
+from vision_jax.threads import in_threads
 
 Finder: TypeAlias = Callable[[Labelled, Rgb], list[NDArray[np.bool_]]]
 
@@ -56,8 +57,9 @@ def ber_report(
         )
     counts = np.zeros((len(names), len(pairs), 2, 2), np.int64)
     worst: list[tuple[float, list[tuple[str, Rgb]]]] = []
+    loaded = in_threads(lambda pair: pair.load(), pairs)
     for index, pair in enumerate(tqdm(pairs, unit="photo", leave=False, disable=None)):
-        photo, truth = pair.load()
+        photo, truth = next(loaded)
         masks = find(pair, photo)
         counts[:, index] = [metrics.count_pixels(mask, truth) for mask in masks]
         ber = metrics.pooled(counts[0, index, None]).ber
@@ -66,7 +68,7 @@ def ber_report(
             worst = sorted(worst, key=lambda case: -case[0])[:WORST]
 
     summaries = {name: _summary(one, ucf) for name, one in zip(names, counts, strict=True)}
-    model_labelled = (request.folder / MARKER).exists()
+    model_labelled = is_model_labelled(request.folder)
     record = {
         "truth_is_model_labelled": model_labelled,
         "protocol": {

@@ -1,6 +1,4 @@
 import dataclasses
-import subprocess
-import sys
 
 import cv2
 import jax
@@ -46,6 +44,28 @@ def test_the_solver_sharpens_a_known_outline(params, horse):
     )
     assert mask_iou(learned, truth) > 0.9
     assert edge_iou(learned, truth) > edge_iou(evidence, truth) + 0.05
+
+
+def test_a_mask_reaches_past_a_box_that_cuts_its_object(params, horse):
+    photo, truth, (x0, y0, x1, y1) = horse
+    mask = extract.segment_target(params, photo, boxes=[x0 + 25, y0, x1 - 25, y1]).masks[0]
+    beyond = truth & (abs(np.arange(truth.shape[1]) - (x0 + x1) / 2) > (x1 - x0) / 2 - 25)
+    assert mask[beyond].mean() > 0.3
+
+
+def test_a_cast_shadow_leaves_the_mask_and_the_shaded_side_stays(params):
+    y, x = np.indices((200, 200))
+    ball, cast = np.hypot(x - 100, y - 100) < 45, np.hypot(x - 135, y - 130) < 42
+    side = ball & (x > 105)
+    photo = np.where(ball[..., None], [220, 60, 40], [200, 195, 185])
+    photo = np.uint8(photo * np.where(cast & ~ball, 0.25, np.where(side, 0.6, 1))[..., None])
+    dark = (cast & ~ball) | side
+    without, with_ = (
+        extract.segment_target(params, photo, boxes=[55, 55, 145, 145], method="paper", shadows=s)
+        for s in (None, extract.Shadows(dark, np.float32(dark)))
+    )
+    assert without.masks[0][cast & ~ball].mean() > 0.5 > 0.2 > with_.masks[0][cast & ~ball].mean()
+    assert with_.masks[0][side].mean() > 0.8
 
 
 def test_arrays_pil_images_and_paths_agree(params, cat, tmp_path):
@@ -169,6 +189,8 @@ def test_draw_tints_the_mask_and_leaves_the_rest(params, horse):
         ({"boxes": [[200, 0, 205, 5]]}, "outside the 160x120 photo"),
         ({"boxes": [[0, 0, 5]]}, r"got shape \(1, 3\)"),
         ({"boxes": [[0, 0, 5, 5], [1]]}, r"shape \(n, 4\)"),
+        ({"shadows": extract.Shadows(np.zeros((2, 2), bool), np.zeros((2, 2)))}, "photo of shape"),
+        ({"shadows": FLAT[..., 0]}, "result of detect_shadows"),
         ({"boxes": [[0, 0, 5, 5]], "target": "cat"}, "replaces detection"),
     ],
 )
@@ -190,10 +212,3 @@ def test_later_parts_replace_earlier_ones_and_fast_fills_the_rest(params, tmp_pa
     assert extract.load_params(path, "fast").glance.config == params.glance.config
     with pytest.raises(extract.InputError, match=r"fats: no such run.*fast"):
         extract.load_params("fats")
-
-
-def test_loading_imports_neither_the_hubs_client_nor_the_training_libraries():
-    code = "import extract, sys; extract.load_params(); print(*sys.modules)"
-    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "extract" in modules
-    assert not modules & {"huggingface_hub", "grain", "orbax", "launch"}

@@ -5,7 +5,7 @@ import skimage
 from scipy import ndimage
 
 from extract import graph, superpixels
-from extract.colour import lab_from_rgb
+from extract.colour import lab_from_rgb, linear_lab
 
 
 @jax.jit
@@ -36,6 +36,12 @@ def test_lab_matches_scikit_images():
     rgb[0, :3] = [[0], [5], [255]]
     lab = jax.jit(lab_from_rgb)(rgb)
     np.testing.assert_allclose(lab.transpose(1, 2, 0), skimage.color.rgb2lab(rgb), atol=0.01)
+
+
+def test_linear_lab_has_labs_differences_near_middle_grey():
+    rgb = np.random.default_rng(0).integers(120, 137, size=(1, 50, 3), dtype=np.uint8)
+    ours, theirs = linear_lab(rgb)[:, 0].T, skimage.color.rgb2lab(rgb)[0]
+    np.testing.assert_allclose(ours - ours[0], theirs - theirs[0], atol=0.3)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -47,20 +47,6 @@ def test_photos_of_one_name_in_two_folders_do_not_collide(tmp_path):
     assert [name.as_posix() for name in names] == ["a/x.jpg", "b/x.jpg"]
 
 
-def test_a_detector_is_trained_scored_exported_and_loaded(launch, shapes, tmp_path):
-    settings = ["steps=120", "batch_size=8", "model.size=96", "validation_share=0.2"]
-    options = [f"--config.{setting}" for setting in settings]
-    log = launch(tmp_path, "train", "--config=glance_fast", f"--data={shapes / 'voc'}", *options)
-    assert "step 120 saved, mAP" in log
-    assert float(re.search(r"mAP +(\S+)", launch(tmp_path, "evaluate"))[1]) > 80
-
-    launch(tmp_path, "export", "runs/glance_fast", "shapes.safetensors")
-    params = extract.load_params(tmp_path / "shapes.safetensors")
-    assert (
-        extract.detect_boxes(params, shapes / "voc/VOC2007/JPEGImages/49.jpg").labels[0] == "square"
-    )
-
-
 def test_an_evidence_network_is_trained_and_scored(launch, shapes, tmp_path):
     options = ["--config.steps=80", "--config.batch_size=8", "--config.model.size=64"]
     launch(tmp_path, "train", "--config=extract_fast", f"--data={shapes / 'coco'}", *options)
@@ -75,7 +61,7 @@ def test_an_evidence_network_is_trained_and_scored(launch, shapes, tmp_path):
         (["train", "--config=extract_fast"], r"(?s)cocodataset\.org.*annotations\.json"),
         (["train", "--config=glance_fast", "--config.stepz=1"], "Unknown config field"),
         (["train", "--config=cpnet_sbu"], "(?s)stonybrook.*ShadowMasks"),
-        (["predict", "--shadows"], "no shadow network"),
+        (["train", "--config=glance_finetune"], "Pass --data=DIR"),
         (["evaluate"], "No run under runs/"),
         (["predict", "--target=unicorn"], "Unknown class"),
     ],

@@ -10,14 +10,13 @@ from launch.config import preset
 from launch.evaluate import evaluate
 from launch.features import FeatureCache
 from launch.train import train_and_evaluate
-from vision_jax import dinov2
 
 
 def test_the_cache_stays_within_its_limit_and_changes_no_feature(tmp_path):
     images = np.random.default_rng(0).integers(256, size=(3, 56, 56, 3), dtype=np.uint8)
-    trunk, limit = dinov2.load(), 110_000  # Room for two.
+    limit = 110_000  # Room for two.
     first, again = (
-        [FeatureCache(trunk, tmp_path, limit).see(rgb).taps for rgb in images] for _ in range(2)
+        [FeatureCache(tmp_path, limit).see(rgb).taps for rgb in images] for _ in range(2)
     )
     np.testing.assert_array_equal(first, again)
     assert not np.array_equal(first[0], first[1])

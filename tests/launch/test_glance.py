@@ -43,8 +43,8 @@ def test_the_paper_trains_on_both_years_trainval_where_there_is_a_test_list(
             (folder / f"ImageSets/Main/{split}.txt").write_text("\n".join(stems.split()))
     (folder / "Annotations/6.xml").unlink()  # 2012 publishes no test labels.
     config = preset(name, ["model.classes=disc", f"data={tmp_path}"])
-    assert glance.task(config, config.model).size == photos
-    assert len(glance.read_voc(tmp_path, "test")) == 1
+    assert glance.task(config, config.model, None).size == photos
+    assert len(glance.read_labels(tmp_path)["test"]) == 1
 
 
 def test_coco_ap_goes_from_photo_to_mask(params, cat, tmp_path):

@@ -83,6 +83,6 @@ def test_another_config_cannot_overwrite_a_run(tmp_path):
 
 def test_a_loss_that_turns_nan_stops_the_run_and_saves_nothing(tmp_path):
     task = dataclasses.replace(line_task(), example=lambda i, rng: {"x": np.float32("nan")})
-    with pytest.raises(InputError, match="loss is nan at step 25"):
+    with pytest.raises(InputError, match=r"loss is nan at step 1\..*No checkpoint"):
         loop.fit(task, CONFIG, tmp_path)
     assert not (tmp_path / weights.RUN_WEIGHTS).exists()

@@ -73,11 +73,6 @@ def test_predict_does_not_overwrite_true_masks(tmp_path):
         outputs.claim_labels(tmp_path, [outputs.MASKS], ["run"])
 
 
-def test_params_without_a_shadow_network_say_how_to_get_one(params, cat):
-    with pytest.raises(extract.InputError, match='Name "accurate"'):
-        extract.detect_shadows(params, cat)
-
-
 def test_another_methods_masks_are_pooled_at_each_true_masks_size(tmp_path):
     truths = [np.array([[1, 0]], bool), np.array([[1, 1, 1, 1, 0, 0, 0, 0]], bool)]
     table, record = scored(tmp_path, truths, [np.zeros((1, 2), bool), np.array([[1, 0]], bool)])

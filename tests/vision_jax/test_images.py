@@ -1,10 +1,12 @@
+import struct
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from PIL import Image
 
 from vision_jax.errors import InputError
-from vision_jax.images import as_rgb, list_images
+from vision_jax.images import as_rgb, header, list_images, read_reduced
 
 
 @pytest.mark.parametrize(
@@ -22,6 +24,39 @@ from vision_jax.images import as_rgb, list_images
 )
 def test_every_form_of_a_photo_gives_the_same_array(cat, form):
     np.testing.assert_array_equal(as_rgb(form(cat)), cat, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [("L", "PNG"), ("LA", "PNG"), ("P", "PNG"), ("RGBA", "WEBP"), ("CMYK", "TIFF"), ("RGB", "BMP")],
+)
+def test_every_form_of_a_file_gives_the_same_array_whatever_its_name(cat, tmp_path, mode, kind):
+    grey = cat[..., [1, 1, 1]]
+    image = Image.fromarray(grey).convert("L").convert(mode)
+    image.save(tmp_path / "a.jpg", kind, lossless=True)
+    np.testing.assert_array_equal(as_rgb(tmp_path / "a.jpg"), grey)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_200_megapixels_are_the_limit_and_more_is_refused_from_the_header(tmp_path):
+    def header_only(width, height):
+        info = struct.pack("<IiiHH24x", 40, width, height, 1, 24)
+        (tmp_path / "a.bmp").write_bytes(b"BM" + struct.pack("<I4xI", 0, 54) + info)
+        return tmp_path / "a.bmp"
+
+    assert header(header_only(20_000, 10_000))[0] == (20_000, 10_000)
+    for height in (10_001, 60_000):
+        with pytest.raises(InputError, match=r"a\.bmp is .*limit of 200 megapixels"):
+            as_rgb(header_only(20_000, height))
+
+
+def test_a_reduced_photo_comes_upright_with_its_view(cat, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(cat)).save(tmp_path / "a.jpg", exif=exif)
+    photo, view = read_reduced(tmp_path / "a.jpg", 100)
+    np.testing.assert_allclose(view @ [451, 300, 1], [100, len(photo), 1])
+    assert abs(photo - np.int32(Image.fromarray(cat).resize(photo.shape[1::-1]))).mean() < 6
 
 
 def test_exif_rotation_is_undone(cat, tmp_path):

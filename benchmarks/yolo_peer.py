@@ -1,6 +1,6 @@
-"""Times the YOLO11n-seg network alone in ONNX Runtime, in the peer's own environment.
+"""Times a YOLO network alone in ONNX Runtime, in the peer's own environment.
 
-Each line of input is "WIDTH HEIGHT RUNS", and is answered by a JSON list of seconds. The network
+Each line of input is JSON with a model, a width, a height and a count of runs. The network
 is built from its YAML: its weights are random, which does not change its time.
 """
 
@@ -17,7 +17,7 @@ import onnxruntime
 
 
 @functools.cache
-def session(width: int, height: int) -> onnxruntime.InferenceSession:
+def session(model: str, width: int, height: int) -> onnxruntime.InferenceSession:
     """The network exported for one input size, with default options."""
     os.environ["YOLO_OFFLINE"] = "1"
     with (
@@ -27,15 +27,14 @@ def session(width: int, height: int) -> onnxruntime.InferenceSession:
     ):
         from ultralytics import YOLO
 
-        path = YOLO("yolo11n-seg.yaml").export(format="onnx", imgsz=(height, width))
+        path = YOLO(f"{model}.yaml").export(format="onnx", imgsz=(height, width))
         return onnxruntime.InferenceSession(path)
 
 
 def main() -> None:
     """Answers requests until the input ends."""
-    for line in sys.stdin:
-        width, height, runs = map(int, line.split())
-        network = session(width, height)
+    for model, width, height, runs in map(json.loads, sys.stdin):
+        network = session(model, width, height)
         feed = {"images": np.random.default_rng(0).random((1, 3, height, width), np.float32)}
         seconds = []
         for _ in range(runs):

@@ -1,0 +1,57 @@
+"""Work on several cores at once. XLA, OpenCV and Pillow all let other threads run."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limits: list[Any] = []  # The one limit, once for each thread that needs it.
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = 2
+) -> Iterator[Result]:
+    """As `map`, and in its order. Memory grows with `threads`, and not with the items."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # To wake a thread would only add to the wait.
+        yield from map(function, first)
+        return
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in chain(first, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Holds BLAS to one thread. The setting is the process's, so the last to leave restores it."""
+    with _lock:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            if (limit := _limits.pop()) not in _limits:
+                limit.restore_original_limits()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (The controller sees only libraries that are loaded.)
+
+    return ThreadpoolController().select(user_api="blas")
