@@ -34,7 +34,7 @@ class FastShadowConfig:
     size: int = 192
     scales: tuple[int, ...] = (192, 256, 320)
     merge: str = "mean"
-    threshold: float = 0.6  # The best of 0.3, 0.4 to 0.8 on the shipped weights' held-out pairs.
+    threshold: float = 0.6  # Its teacher marks too much. Chosen on held-out pairs.
     width: int = 16
     frozen: int = 2
     dropout: float = 0.1

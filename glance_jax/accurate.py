@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from glance_jax.model import Grid, predict_grid
+from glance_jax.grid import Grid, predict_grid
 from glance_jax.votes import Votes
 from vision_jax import dinov2
 from vision_jax.layers import ConvNorm, repeat_twice

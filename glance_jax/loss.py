@@ -6,7 +6,8 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from glance_jax.boxes import giou_xyxy, iou_xyxy
-from glance_jax.model import STRIDE, Grid
+from glance_jax.grid import Grid
+from glance_jax.model import STRIDE
 
 CELLS_PER_OBJECT = 8
 BOX_WEIGHT, DRAFT_WEIGHT, PRECISION_WEIGHT = 2.5, 1.5, 0.5

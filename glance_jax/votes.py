@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from glance_jax.model import Grid
+from glance_jax.grid import Grid
 
 CODE, HIDDEN = 16, 64
 TOLERANCE = 0.3  # Peers' drafts agree to about this share of their size.

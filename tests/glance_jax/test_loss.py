@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from glance_jax.grid import Grid
 from glance_jax.loss import BOX_WEIGHT, CELLS_PER_OBJECT, assign, detection_losses
-from glance_jax.model import Grid
 
 
 def grid(side):
