@@ -12,7 +12,7 @@ from vision_jax.errors import InputError
 Window: TypeAlias = tuple[slice, slice]
 
 SHADOW_SIZE = 64
-SHADED_REACH = (0.6, 1.0)  # From the box's centre, in half sides: see `cast_shadow`.
+SHADED_REACH = (0.9, 1.2)  # From the box's centre, in half sides: see `cast_shadow`.
 
 
 class CropMask(NamedTuple):

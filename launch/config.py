@@ -170,7 +170,7 @@ PRESETS = {
         checkpoint_every=200,
     ),
     "glance_finetune_accurate": Config(
-        AccurateGlanceConfig(size=336, votes=True),
+        AccurateGlanceConfig(size=336, dropout=0.2, votes=True),
         (),
         steps=0,
         start_from="accurate",
@@ -178,7 +178,7 @@ PRESETS = {
         batch_size=8,
         turn_share=0.25,
         views=12,
-        learning_rate=1e-3,
+        learning_rate=3e-3,
         weight_decay=0.1,
         average_over=50,
         validation_share=0.12,

@@ -9,6 +9,7 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from vision_jax import dinov2
+from vision_jax.errors import InputError
 from vision_jax.mobilenet import pretrained_trunk
 
 ConfigT = TypeVar("ConfigT")
@@ -59,6 +60,16 @@ def initial(config: Any, key: jax.Array, start: Network[Any] | None = None) -> N
         return {path: leaf for path, leaf in flatten_dict(init(key)).items() if path not in leaves}
 
     return Network(config, unflatten_dict(leaves | rest(key)))
+
+
+def blended(network: Network[Any], start: Network[Any], share: float) -> Network[Any]:
+    """The network moved by this share of the way back to the one that its training started from."""
+    leaves, others = (flatten_dict(dict(one.variables)) for one in (network, start))
+    kinds = {(one.config.kind, getattr(one.config, "classes", ())) for one in (network, start)}
+    if len(kinds) > 1 or any(np.shape(leaves.get(path)) != x.shape for path, x in others.items()):
+        raise InputError("Only networks with the same layers and classes can be blended.")
+    leaves |= {path: (1 - share) * leaves[path] + share * x for path, x in others.items()}
+    return dataclasses.replace(network, variables=unflatten_dict(leaves))
 
 
 def _inherited(start: Network[Any], config: Any) -> dict[Any, Any]:

@@ -65,7 +65,7 @@ def test_a_cast_shadow_leaves_the_mask_and_the_shaded_side_stays(params):
         for s in (None, extract.Shadows(dark, np.float32(dark)))
     )
     assert without.masks[0][cast & ~ball].mean() > 0.5 > 0.2 > with_.masks[0][cast & ~ball].mean()
-    assert with_.masks[0][side].mean() > 0.8
+    assert with_.masks[0][side].mean() > 0.9
 
 
 def test_arrays_pil_images_and_paths_agree(params, cat, tmp_path):

@@ -153,7 +153,7 @@ def test_a_contested_pixel_goes_to_the_nearer_the_smaller_or_the_surer_target():
 
 
 def test_no_pixel_belongs_to_two_detected_targets_however_they_are_taken(params, cat):
-    targets = extract.segment_target(params, cat, min_score=0.003)
+    targets = extract.segment_target(params, cat, min_score=0.001)
     assert len(targets) > 2
     assert targets.masks.sum(0).max() == 1
     np.testing.assert_array_equal([one.masks[0] for one in targets], targets.masks)

@@ -49,6 +49,7 @@ def test_photos_of_one_name_in_two_folders_do_not_collide(tmp_path):
 
 def test_an_evidence_network_is_trained_and_scored(launch, shapes, tmp_path):
     options = ["--config.steps=80", "--config.batch_size=8", "--config.model.size=64"]
+    options.append("--config.model.frozen=4")  # It compiles in half of the time.
     launch(tmp_path, "train", "--config=extract_fast", f"--data={shapes / 'coco'}", *options)
     (table,) = evaluate([str(tmp_path / "runs/extract_fast")])
     assert "8 objects" in table

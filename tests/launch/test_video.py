@@ -45,6 +45,7 @@ def test_ctrl_c_ends_a_cameras_recording_whole(params, clip, tmp_path, monkeypat
             signal.raise_signal(signal.SIGINT)
         return extract.segment_target(params, photo)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
     with monkeypatch.context() as patch:
         patch.setattr(cv2, "VideoCapture", lambda index: real({2: str(clip)}[index]))
         with pytest.raises(KeyboardInterrupt):
