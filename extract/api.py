@@ -60,7 +60,8 @@ def segment_target(
         method: "learned"; "evidence" for the network alone, without superpixels and solver; or
             "paper" for the published method, which goes by colour alone.
         min_score: The lowest score to keep. By default, the one chosen for these weights.
-        shadows: From `detect_shadows` on this photo. The solver takes cast shadows for background.
+        shadows: From `detect_shadows` on this photo. The solver takes cast shadows for background,
+            which helps "paper".
         depth: (height, width) float metres along the camera's axis, aligned to the photo, with 0 or
             NaN in its holes. With `intrinsics`, it gives the grasps their 3-D fields.
         intrinsics: The camera's 3x3 matrix, in this photo's pixels.

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from skimage.segmentation import find_boundaries
 
 from extract import pipeline
 from extract.drawing import draw, sheet
@@ -24,7 +23,8 @@ def explain(params: Params, photo: Rgb, target: Targets, method: str) -> Rgb:
         return cv2.resize(image, (SIDE, SIDE), interpolation=how)
 
     crop, labels = enlarged(crop), enlarged(labels, cv2.INTER_NEAREST_EXACT)
-    outlined = np.where(find_boundaries(labels, mode="inner")[..., None], PALETTE[1], crop)
+    borders = np.diff(labels, axis=0, append=0) | np.diff(labels, axis=1, append=0)
+    outlined = np.where(borders[..., None], PALETTE[1], crop)
     mask = target.masks[0] * np.uint8(255)
     mask = affine.warp(mask, affine.view_of(region, SIDE), (SIDE, SIDE), fill=(0,))
     cut_out = np.where(mask[..., None] > 127, crop, 255)

@@ -1,5 +1,6 @@
 """What the commands share: how they start, and how they fail."""
 
+import gc
 import os
 import signal
 import sys
@@ -46,6 +47,7 @@ def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) ->
     def guarded(argv: list[str]) -> int | None:
         logging.set_verbosity(logging.WARNING)  # Orbax narrates every step.
         keep_compiled_code()
+        gc.freeze()  # Or else tracing has the collector walk every imported module, many times.
         try:
             return main(argv[1:])
         except (InputError, OSError) as error:
