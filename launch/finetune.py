@@ -13,13 +13,15 @@ from glance_jax.labels import LabelledPhoto
 from launch.config import Config
 
 BASE_STEPS, STEPS_PER_PHOTO = 200, 1.5
+CROWD, CROWDED_STEPS = 4, 340  # With more objects a photo than that, even a few photos need these.
 VIEWED_PIXELS = 36e6  # In the views of all photos together: DINOv2 is run once on each.
 SHEET_ROWS, SHEET_COLUMNS, SHEET_SIDE = 3, 4, 400
 
 
-def sized(config: Config, photos: int) -> Config:
-    """The config with `views`, and `steps` unless those are given, set for so many photos."""
-    steps = config.steps or BASE_STEPS + int(STEPS_PER_PHOTO * photos)
+def sized(config: Config, photos: int, objects: int) -> Config:
+    """The config with `views`, and `steps` unless those are given, set for so much data."""
+    least = CROWDED_STEPS if objects > CROWD * photos else 0
+    steps = config.steps or max(BASE_STEPS + int(STEPS_PER_PHOTO * photos), least)
     views = min(config.views, max(1, round(VIEWED_PIXELS / config.model.size**2 / photos)))
     return dataclasses.replace(config, steps=steps, views=views)
 

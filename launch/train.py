@@ -32,7 +32,7 @@ def train_and_evaluate(config: Config, workdir: str | os.PathLike[str]) -> None:
         workdir / (runs.FEATURES + host), 0 if never_repeats else 1e9 * config.cache_gb
     )
     task = PARTS[config.model.part].task(config, config.model, cache)
-    config = finetune.sized(config, task.size) if config.finetune else config
+    config = finetune.sized(config, task.size, task.objects) if config.finetune else config
     loop.fit(on_frozen_trunk(task, cache) if head else task, config, workdir)
     shutil.rmtree(cache.folder, ignore_errors=True)
     if task.conclude and devices.is_first():

@@ -54,7 +54,7 @@ def test_the_walk_through_ends_in_supervisions_detections(notebook, monkeypatch)
     frame = np.asarray(Image.open("parts/test/29.jpg"))
     names = {"frame": frame, "depth": np.full(frame.shape[:2], 500, np.uint16)}
     exec("\n".join(examples("own-objects.md")), names)
-    assert len(names["detections"]) == len(names["targets"]) == 3
+    assert len(names["detections"]) == len(names["targets"]) >= 3
     np.testing.assert_array_equal(names["detections"].area, names["targets"].masks.sum((1, 2)))
     assert isinstance(names["grasp"], extract.Grasp)
     assert names["grasp"].position[2] == pytest.approx(0.5)

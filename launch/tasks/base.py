@@ -37,6 +37,7 @@ class Task:
         photos: The files that it trains on.
         labels: A digest of their labels, by which a resumed run knows that they have changed.
         conclude: From the finished run's folder to a last report.
+        objects: For a detector, how many its photos show.
     """
 
     init: Callable[[Array], Network[Any]]
@@ -48,6 +49,7 @@ class Task:
     photos: Collection[Path] = ()
     labels: str = ""
     conclude: Callable[[Path], str] | None = None
+    objects: int = 0
 
 
 def initialiser(config: Config, model: Any) -> Callable[[Array], Network[Any]]:

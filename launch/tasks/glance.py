@@ -101,6 +101,7 @@ def task(config: Config, model: DetectorConfig, cache: FeatureCache) -> Task:
         {photo.path for photo in train},
         hashlib.sha256(labels.encode()).hexdigest(),
         conclude if config.finetune else None,
+        sum(len(photo.names) for photo in train),
     )
 
 

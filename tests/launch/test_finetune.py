@@ -16,10 +16,10 @@ from vision_jax.network import initial
 
 def test_the_schedule_grows_with_the_data_unless_it_is_given():
     config = preset("glance_finetune_accurate")
-    few, many = sized(config, 10), sized(config, 1000)
-    assert 0 < few.steps < many.steps
+    few, many = sized(config, 10, 10), sized(config, 1000, 1000)
+    assert 0 < few.steps < sized(config, 10, 100).steps < many.steps
     assert few.views > many.views == 1
-    assert sized(preset("glance_finetune", ["steps=7"]), 100).steps == 7
+    assert sized(preset("glance_finetune", ["steps=7"]), 100, 900).steps == 7
 
 
 def test_a_known_class_keeps_its_weights_and_a_new_one_gets_the_mean(params):
