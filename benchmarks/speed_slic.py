@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import jax
 import numpy as np
 from skimage.segmentation import find_boundaries
 from timing import Rows, interleaved, peer, ratio, row, time_each
@@ -14,12 +15,12 @@ from extract.instances import read_coco
 from extract.masks import COMPACTNESS, ROUNDS
 from extract.superpixels import slic
 from vision_jax import affine
-from vision_jax.compiling import jit_for_latency
+from vision_jax.compiling import options
 
 BLOCKS = 4
 
 
-@partial(jit_for_latency, static="tile")
+@partial(jax.jit, static_argnames="tile", compiler_options=options("latency"))
 def labels_of(rgb: np.ndarray, tile: int) -> np.ndarray:
     """As the default method runs it, from RGB."""
     return slic(linear_lab(rgb), tile=tile, compactness=COMPACTNESS, rounds=ROUNDS).labels()

@@ -8,10 +8,10 @@ from multiprocessing import get_context
 import jax
 from timing import Rows, interleaved, peer, ratio, row, time_each
 
-from launch import loop
+from launch import devices, loop
 from launch.config import preset
 from launch.parts import PARTS
-from launch.step import initial_state, train_step
+from launch.step import initial_state
 from launch.train import keep_freed_memory
 
 STEPS = {"glance_fast": 5, "cpnet_sbu": 1}  # In each block.
@@ -24,14 +24,14 @@ def pair(name: str) -> Rows:
     config = preset(name)
     task = PARTS[config.model.part].task(config, config.model, None)
     variables = task.init(jax.random.key(0, impl="rbg")).variables
-    state = jax.jit(partial(initial_state, config))(variables)
-    update = jax.jit(partial(train_step, task, config), donate_argnums=0)
+    state = devices.placed(jax.jit(partial(initial_state, config))(variables))
+    update = loop.compiled_step(task, config)
     with closing(loop.batches(task, config, 0)) as batches:
         batch = next(batches)
 
     def step(_: int) -> None:
         nonlocal state
-        state, _ = jax.block_until_ready(update(state, batch))
+        state, _ = jax.block_until_ready(update(state, devices.placed(batch, "batch")))
 
     with peer("training_peer.py") as ask:
         cases = {

@@ -14,6 +14,7 @@ from cpnet_jax.accurate import AccurateShadowConfig
 from cpnet_jax.fast import FastShadowConfig
 from cpnet_jax.model import MERGES, CPNetConfig
 from vision_jax import affine, pictures
+from vision_jax.compiling import core
 from vision_jax.errors import unknown
 from vision_jax.images import Rgb
 from vision_jax.network import Network
@@ -52,7 +53,7 @@ class Shadows:
         return pictures.png(picture)
 
 
-@jax.jit
+@core
 def square_to_map(
     network: Network[ShadowConfig], square: Real[Array, "s s 3"]
 ) -> Float[Array, "s s"]:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -36,7 +35,7 @@ class CropMask(NamedTuple):
         view = affine.shift(-columns.start, -rows.start) @ to_photo
         size = (rows.stop - rows.start, columns.stop - columns.start)
         soft = affine.warp(self.soft, view, size, fill=(0,))
-        cv2.threshold(soft, int(soft.max()) // 2, 0, cv2.THRESH_TOZERO, soft)
+        soft *= (soft > soft.max() // 2).view(np.uint8)
         return window, soft
 
     def enlarged(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.bool_]]:

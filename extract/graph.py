@@ -1,8 +1,13 @@
 """The superpixel graph, as dense matrices."""
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
+
+WORD = 24  # The bits that a float32 holds exactly.
 
 
 def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
@@ -16,8 +21,12 @@ def adjacency(labels: Int[Array, "h w"], count: int) -> Bool[Array, "n n"]:
 
 def two_hops(adjacent: Bool[Array, "n n"]) -> Bool[Array, "n n"]:
     """Which superpixels are neighbours, or share one."""
-    hop = adjacent.astype(jnp.float32)
-    return (hop + hop @ hop > 0) & ~jnp.eye(len(hop), dtype=bool)
+    # Rows as bit sets, which meet in a few words where a matrix product takes n steps.
+    index = np.arange(count := len(adjacent))
+    places = np.eye(-(-count // WORD), dtype=np.float32)[index // WORD].T * 2.0 ** (index % WORD)
+    words = jnp.matmul(places, adjacent.astype(jnp.float32), precision="highest").astype(jnp.int32)
+    shared = reduce(jnp.bitwise_or, [word[:, None] & word for word in words])
+    return (adjacent | (shared > 0)) & ~jnp.eye(count, dtype=bool)
 
 
 def distances(points: Float[Array, "n c"]) -> Float[Array, "n n"]:

@@ -28,9 +28,8 @@ SIGMA, MU = 6.0, 0.01
 SMOOTHING = 0.45
 EDGE_COMPACTNESS, SOFTNESS = 6.0, 5.0
 SHARPNESS = 8.0  # Logits for each unit of the solution.
-SHADOW_WEIGHT = (
-    0.5  # For both methods. Chosen on COCO training photos, with and without composites.
-)
+# For both methods. Chosen on COCO training photos, with and without composites.
+SHADOW_WEIGHT = 0.5
 
 
 def crop_to_mask(

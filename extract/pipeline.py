@@ -27,7 +27,7 @@ from extract.solver import Solved
 from glance_jax.boxes import area_xyxy
 from glance_jax.detect import Detections, DetectorConfig, canvas_region, canvas_to_boxes
 from vision_jax import affine
-from vision_jax.compiling import jit_for_latency
+from vision_jax.compiling import core
 from vision_jax.images import Rgb
 from vision_jax.network import Network
 from vision_jax.threads import in_threads, one_blas_thread
@@ -56,11 +56,13 @@ def find_boxes(
         view = affine.view_of(canvas_region(photo.shape), size)
         return affine.warp(photo, view, (size, size)), (view, photo.shape)
 
-    core = partial(_boxes_chunk, network, np.float32(min_score))
-    for found, (view, shape) in _in_chunks(canvas, core, photos):
-        boxes = affine.clip_xyxy(affine.move_xyxy(found.boxes, affine.inverse(view)), shape)
-        real = (found.scores > 0) & (area_xyxy(boxes) > 0)
-        yield Detections(boxes[real], found.scores[real], found.classes[real])
+    def run(canvases: NDArray[np.uint8]) -> Any:
+        return _boxes_chunk(network, (canvases, np.float32(min_score)))
+
+    for (boxes, scores, classes), (view, shape) in _in_chunks(canvas, run, photos):
+        boxes = affine.move_xyxy(boxes[: np.count_nonzero(scores)], affine.inverse(view))
+        real = np.flatnonzero(area_xyxy(boxes := affine.clip_xyxy(boxes, shape)) > 0)
+        yield Detections(boxes[real], scores[real], classes[real])
 
 
 class Boxed(NamedTuple):
@@ -81,9 +83,10 @@ def find_masks(
         shadow = None if one.shadow is None else cast_shadow(one.shadow, one.box, region)
         return (pixels, shadow), (region, grow_xyxy(one.box, 1))
 
-    # The paper's method reads no weights, so none are passed in.
-    core = partial(_solving, _masks_chunk, None if method == "paper" else network, method)
-    for soft, (region, box) in _in_chunks(crop, core, boxed):
+    def run(inputs: Any) -> jax.Array:  # The paper's method reads no weights.
+        return _solving(_masks_chunk, None if method == "paper" else network, inputs, method)
+
+    for soft, (region, box) in _in_chunks(crop, run, boxed):
         # Where no colour stands out, the paper's method knows no more than the box.
         flat = method == "paper" and not soft.any()
         yield CropMask(np.full_like(soft, 255), box) if flat else CropMask(soft, region)
@@ -120,21 +123,19 @@ def _cut(
     return affine.warp(photo, affine.view_of(region, size), (size, size)), region
 
 
-def _solving(core: Callable[..., Any], *args: Any) -> Any:
+def _solving(function: Callable[..., Any], *args: Any) -> Any:
     # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
     with one_blas_thread():
-        return jax.block_until_ready(core(*args))
+        return jax.block_until_ready(function(*args))
 
 
-@jit_for_latency
-def _boxes_chunk(
-    network: Network[DetectorConfig], min_score: jax.Array, canvases: jax.Array
-) -> Any:
-    return jax.vmap(lambda canvas: canvas_to_boxes(network, canvas, min_score))(canvases)
+@core
+def _boxes_chunk(network: Network[DetectorConfig], inputs: Any) -> tuple[Any, ...]:
+    return tuple(jax.vmap(partial(canvas_to_boxes, network), (0, None))(*inputs))
 
 
-@partial(jit_for_latency, static="method")
-def _masks_chunk(network: Network[AnyEvidenceConfig], method: str, inputs: Any) -> jax.Array:
+@core
+def _masks_chunk(network: Network[AnyEvidenceConfig], inputs: Any, method: str) -> jax.Array:
     soft = jax.vmap(lambda crop, shadow: crop_to_mask(network, crop, method, shadow))(*inputs)
     return (255 * soft + 0.5).astype(jnp.uint8)
 
@@ -153,7 +154,9 @@ def _saliency(regions: Regions, method: str) -> jax.Array:
 
 
 def _in_chunks(
-    prepare: Callable[[Item], tuple[Any, Note]], core: Callable[[Any], Any], items: Iterable[Item]
+    prepare: Callable[[Item], tuple[Any, Note]],
+    batched: Callable[[Any], Any],
+    items: Iterable[Item],
 ) -> Iterator[tuple[Any, Note]]:
     """Prepares each item as a pytree and a note, and yields the batched core's output with that."""
     size, items = chunk_size(), iter(items)
@@ -161,7 +164,8 @@ def _in_chunks(
     def run(chunk: list[Item]) -> list[tuple[Any, Note]]:
         trees, notes = zip(*map(prepare, chunk), strict=True)
         padded = trees + trees[-1:] * (size - len(trees))
-        outputs = jax.device_get(core(jax.tree.map(lambda *rows: np.stack(rows), *padded)))
+        outputs = batched(jax.tree.map(lambda *rows: np.array(rows), *padded))
+        outputs = jax.tree.map(np.asarray, outputs)
         return [(jax.tree.map(itemgetter(row), outputs), note) for row, note in enumerate(notes)]
 
     chunks = iter(lambda: list(islice(items, size)), [])

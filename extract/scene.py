@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,6 +63,7 @@ class Scene:
         for row in self._contested:
             window, soft = self.crop_masks[row].above_cut(self.shape)
             claim = soft * np.uint16(np.ceil(255 * weights[row] / weights.max()))
-            np.copyto(owners[window], row + 1, where=claim > claims[window])
-            cv2.max(claims[window], claim, claims[window])
+            won = (claim > claims[window]).view(np.uint8) * np.uint8(row + 1)
+            np.maximum(owners[window], won, out=owners[window])  # Rows come in rising order.
+            np.maximum(claims[window], claim, out=claims[window])
         return owners

@@ -9,17 +9,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import jax
 import platformdirs
 from absl import app, flags, logging
 
+from vision_jax import traces
 from vision_jax.errors import InputError
 
 CACHE_BYTES = 10**9
+TRACED = ("vision_jax", "cpnet_jax", "glance_jax", "extract")
 
 
-def keep_compiled_code() -> None:
-    """Turns JAX's compilation cache on. A folder that cannot be written is still read."""
+def keep_compiled_code() -> Path:
+    """Turns JAX's compilation cache on, and gives its folder. A read-only one is still read."""
     given = os.environ.get("JAX_COMPILATION_CACHE_DIR")
     folder = Path(given or platformdirs.user_cache_dir("shadowpick"))
     with suppress(OSError):
@@ -29,6 +32,7 @@ def keep_compiled_code() -> None:
     if os.access(folder, os.W_OK):  # With a limit, even reading takes a lock file.
         jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    return folder
 
 
 def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) -> None:
@@ -46,7 +50,10 @@ def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) ->
 
     def guarded(argv: list[str]) -> int | None:
         logging.set_verbosity(logging.WARNING)  # Orbax narrates every step.
-        keep_compiled_code()
+        root = Path(__file__).parents[1]
+        sources = [path for name in TRACED for path in (root / name).rglob("*.py")]
+        traces.keep_in(keep_compiled_code(), sources)
+        cv2.setNumThreads(0)  # Our own threads fill the cores.
         gc.freeze()  # Or else tracing has the collector walk every imported module, many times.
         try:
             return main(argv[1:])

@@ -24,7 +24,7 @@ from launch.config import Config
 from launch.signals import deferred_stop
 from launch.step import State, initial_state, schedule, train_step
 from launch.tasks.base import Task, Tree
-from vision_jax import weights
+from vision_jax import compiling, weights
 from vision_jax.errors import InputError
 from vision_jax.network import Network
 
@@ -47,13 +47,21 @@ def batches(task: Task, config: Config, start: int) -> grain.DatasetIterator[Tre
     return own.batch(len(rows)).to_iter_dataset(options).__iter__()
 
 
-def fit(task: Task, config: Config, workdir: Path) -> None:
-    """Trains in `workdir`, from its newest checkpoint if it has one."""
+def compiled_step(task: Task, config: Config) -> Callable[[State, Tree], tuple[State, Tree]]:
+    """`train_step` on all devices. It uses up the state that it is given."""
 
-    @partial(jax.jit, donate_argnums=0, out_shardings=devices.sharding())
     def update(state: State, batch: Tree) -> tuple[State, Tree]:
         return train_step(task, config, state, devices.unpadded(batch, config.batch_size))
 
+    tuned = compiling.options("throughput")
+    return jax.jit(
+        update, donate_argnums=0, out_shardings=devices.sharding(), compiler_options=tuned
+    )
+
+
+def fit(task: Task, config: Config, workdir: Path) -> None:
+    """Trains in `workdir`, from its newest checkpoint if it has one."""
+    update = compiled_step(task, config)
     with ExitStack() as stack:
         stop = stack.enter_context(deferred_stop())
         prints = np.unique(weights.fingerprints(task.photos))

@@ -1,31 +1,52 @@
-"""`jax.jit`, with the options that suit a network on one image."""
+"""How networks are compiled: XLA's options on a CPU, and calls that cost little to make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, wraps
 from typing import Any
 
 import jax
 
-# On a CPU, YNNPACK wakes its threads for every layer, which costs a small one more than they give.
-# Training keeps it, for its far faster sums.
-OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
+from vision_jax import traces
+from vision_jax.network import Network
+from vision_jax.packing import Layout, packed
+
+# What YNNPACK runs. It wakes its threads for every layer, which costs a small one more than they
+# give. In training its sums are ten times as fast as XLA's, and its kernel gradients are slower.
+YNN_FUSIONS = {"latency": (), "throughput": ("REDUCE", "INDIVIDUAL_DOT")}
 
 
-def jit_for_latency(function: Callable[..., Any], static: str | None = None) -> Callable[..., Any]:
-    """It cannot be called from inside another `jit`. `static` names a static argument."""
-
-    @cache  # On the first call, since an import must start no backend.
-    def jitted() -> Callable[..., Any]:
-        return jax.jit(function, static_argnames=static, compiler_options=_options())
-
-    return wraps(function)(lambda *args: jitted()(*args))
-
-
-@cache
-def _options() -> dict[str, Any]:
+@cache  # On the first call, since an import must start no backend.
+def options(goal: str) -> dict[str, Any]:
     """They change only the speed, so a later XLA that has dropped one is run without them."""
+    fusions = ",".join(f"LIBRARY_FUSION_TYPE_{name}" for name in YNN_FUSIONS[goal])
+    wanted = {"xla_cpu_experimental_ynn_fusion_type": fusions, "xla_cpu_prefer_vector_width": 512}
     try:
-        jax.jit(lambda: None, compiler_options=OPTIONS).lower().compile()
-    except jax.errors.JaxRuntimeError:
+        jax.jit(lambda: None, compiler_options=wanted).lower().compile()
+    except (jax.errors.JaxRuntimeError, ValueError):
         return {}
-    return OPTIONS
+    return wanted
+
+
+def core(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit` for a `function(network, inputs, *static)` that the host calls on few images.
+
+    It cannot be called from inside another `jit`, and its outputs may hold no named tuple.
+    """
+
+    def traced(layout: Layout, static: tuple[Hashable, ...], *arrays: Any) -> Any:
+        def run(weights: Any, inputs: Any) -> Any:
+            return function(layout.unpacked(weights), inputs, *static)
+
+        return traces.call(run, f"{function.__name__} {static} {layout}", *arrays)
+
+    @cache
+    def jitted() -> Callable[..., Any]:
+        traced.__name__ = function.__name__  # For logs and profiles.
+        return jax.jit(traced, static_argnums=(0, 1), compiler_options=options("latency"))
+
+    @wraps(function)
+    def call(network: Network[Any] | None, inputs: Any, *static: Hashable) -> Any:
+        layout, weights = packed(network)
+        return jitted()(layout, static, weights, inputs)
+
+    return call

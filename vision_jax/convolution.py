@@ -1,12 +1,13 @@
 """Convolutions with odd kernels and symmetric padding, arranged for XLA on a CPU."""
 
-from functools import partial
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 
+@partial(jax.jit, static_argnames=("stride", "depthwise"), inline=True)  # Traced once a shape.
 def convolve(
     x: Float[Array, "b h w i"],
     kernel: Float[Array, "k k i_or_1 o"],
@@ -20,11 +21,17 @@ def convolve(
     """
     given, x = x.dtype, x.astype(kernel.dtype)
     if jax.default_backend() != "cpu":
-        return _native(x, kernel, stride, depthwise).astype(given)
-    if len(kernel) > 1 or depthwise:
-        return _spatial(x, kernel, stride, depthwise).astype(given)
-    x = x[:, ::stride, ::stride]
-    return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1).astype(given)
+        y = _native(x, kernel, stride, depthwise)
+    elif depthwise:
+        y = _depthwise(x, kernel, stride)
+    elif len(kernel) == 1:
+        y = _on_patches(x, kernel, stride)
+    elif x.shape[-1] == 3:
+        # XLA gathers patches of RGB at half of this speed. One image's stay in the cache.
+        y = jax.lax.map(lambda image: _on_patches(image[None], kernel, stride)[0], x)
+    else:
+        y = _native(x, kernel, stride, depthwise)
+    return y.astype(given)
 
 
 def convolve_transposed(
@@ -48,11 +55,14 @@ def _rows(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 
 
+def _padded(x: Array, size: int) -> Array:
+    return jnp.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
+
+
 def _taps(x: Array, size: int, stride: int) -> list[Array]:
     """What each of a kernel's size * size weights sees of `x`, in row-major order."""
     batch, height, width, channels = x.shape
-    x = jnp.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
-    steps = (1, stride, stride, 1)
+    x, steps = _padded(x, size), (1, stride, stride, 1)
     return [
         jax.lax.slice(x, (0, i, j, 0), (batch, i + height, j + width, channels), steps)
         for i in range(size)
@@ -60,15 +70,7 @@ def _taps(x: Array, size: int, stride: int) -> list[Array]:
     ]
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(2, 3))
-def _spatial(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
-    if depthwise:
-        # XLA's grouped convolution is over 20 times slower on a CPU than shifted multiply-adds.
-        first, *rest = map(jnp.multiply, _taps(x, len(kernel), stride), _rows(kernel))
-        return sum(rest, first)
-    if x.shape[-1] != 3:
-        return _native(x, kernel, stride, depthwise)
-    # XLA gathers patches of RGB at half of this speed.
+def _on_patches(x: Array, kernel: Array, stride: int) -> Array:
     patches = jnp.concatenate(_taps(x, len(kernel), stride), axis=-1)
     return (_rows(patches) @ _rows(kernel)).reshape(*patches.shape[:3], -1)
 
@@ -84,28 +86,48 @@ def _native(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
     )
 
 
-def _forward(x: Array, kernel: Array, stride: int, depthwise: bool) -> tuple[Array, list[Array]]:
-    return _spatial(x, kernel, stride, depthwise), [x, kernel]
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _depthwise(x: Array, kernel: Array, stride: int) -> Array:
+    # XLA's grouped convolution is over 20 times slower on a CPU than shifted multiply-adds.
+    size, channels = len(kernel), x.shape[-1]
+    weights = (
+        jax.lax.slice(kernel, (i, j, 0, 0), (i + 1, j + 1, 1, channels))
+        for i in range(size)
+        for j in range(size)
+    )
+    return reduce(jax.lax.add, map(jax.lax.mul, _taps(x, size, stride), weights))
 
 
-def _backward(stride: int, depthwise: bool, saved: list[Array], dy: Array) -> tuple[Array, Array]:
-    """Autodiff's kernel gradient takes twice as long, and eight times as long if depthwise."""
+def _forward(x: Array, kernel: Array, stride: int) -> tuple[Array, list[Array]]:
+    return _depthwise(x, kernel, stride), [x, kernel]
+
+
+def _backward(stride: int, saved: list[Array], dy: Array) -> tuple[Array, Array]:
     x, kernel = saved
-    size, flipped = len(kernel), kernel[::-1, ::-1]
-    if depthwise:
-
-        def one_image(pair: tuple[Array, Array]) -> Array:  # Small enough to stay in the cache.
-            taps = _taps(pair[0][None], size, stride)
-            return jnp.stack([(tap[0] * pair[1]).sum((0, 1)) for tap in taps])
-
-        d_kernel = jax.lax.map(one_image, (x, dy)).sum(0)
-    else:
-        columns = jax.lax.optimization_barrier(_rows(dy).T)  # Transposed once, for all the taps.
-        d_kernel = jnp.stack([columns @ _rows(tap) for tap in _taps(x, size, stride)]).mT
-        flipped = flipped.mT
     gaps = [(0, x.shape[a] - 1 - (dy.shape[a] - 1) * stride, stride - 1) for a in (1, 2)]
     spread = jax.lax.pad(dy, jnp.zeros((), dy.dtype), [(0, 0, 0), *gaps, (0, 0, 0)])
-    return _spatial(spread, flipped, 1, depthwise), d_kernel.reshape(kernel.shape)
+    d_kernel = _kernel_gradient(x, dy, len(kernel), stride)
+    return _depthwise(spread, kernel[::-1, ::-1], 1), d_kernel.astype(kernel.dtype)
 
 
-_spatial.defvjp(_forward, _backward)
+def _kernel_gradient(x: Array, dy: Array, size: int, stride: int) -> Array:
+    """The sum of each pixel's patch times its gradient, in a twentieth of autodiff's time."""
+    x, (batch, height, width, channels) = _padded(x, size), dy.shape
+
+    # A row's pixels are added in one fused loop. Its inputs are carried, as XLA does not
+    # vectorise a loop that slices them.
+    def row(y: Array | int) -> tuple[Array, Array]:
+        take = partial(jax.lax.dynamic_slice_in_dim, axis=1, allow_negative_indices=False)
+        return take(x, y * stride, size), take(dy, y, 1).astype(jnp.float32)
+
+    def add_row(y: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        total, lines, slopes = state
+        for n in range(width):
+            total += lines[:, :, n * stride : n * stride + size] * slopes[:, :, n : n + 1]
+        return total, *row(y + 1)
+
+    start = jnp.zeros((batch, size, size, channels), jnp.float32), *row(0)
+    return jax.lax.fori_loop(0, height, add_row, start)[0].sum(0)[:, :, None]
+
+
+_depthwise.defvjp(_forward, _backward)

@@ -62,7 +62,8 @@ class ConvTransposed(nn.Module):
 def max_pool(x: Float[Array, "b h w c"]) -> Float[Array, "b h//2 w//2 c"]:
     """The highest of each 2x2 pixels. `nn.max_pool` has a far slower gradient on a CPU."""
     batch, height, width, channels = x.shape
-    return x.reshape(batch, height // 2, 2, width // 2, 2, channels).max((2, 4))
+    x = x.reshape(batch, height // 2, 2, width // 2, 2, channels)
+    return jnp.maximum(*jnp.unstack(jnp.maximum(*jnp.unstack(x, axis=2)), axis=3))
 
 
 def repeat_twice(x: Float[Array, "b h w c"]) -> Float[Array, "b 2*h 2*w c"]:

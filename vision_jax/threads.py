@@ -42,12 +42,20 @@ def one_blas_thread() -> Iterator[None]:
     """Holds BLAS to one thread. The setting is the process's, so the last to leave restores it."""
     with _lock:
         _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+        _let_go()
     try:
         yield
     finally:
         with _lock:
             if (limit := _limits.pop()) not in _limits:
                 limit.restore_original_limits()
+                _let_go()
+
+
+def _let_go() -> None:
+    """Once a thread has set a limit, threadpoolctl ignores all others until it ends a `with`."""
+    with _blas().select(user_api=[]).limit():
+        pass
 
 
 @cache

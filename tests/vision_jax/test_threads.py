@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import pytest
@@ -32,16 +33,22 @@ def test_an_error_comes_after_the_results_before_it():
         next(results)
 
 
-def test_the_last_to_leave_restores_the_blas_threads():
+def test_the_last_thread_to_leave_restores_the_blas_threads():
     def counts():
         return [one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"]
 
-    with threadpool_limits(2, "blas"):
+    def overlap(one, other):
         before, first, second = counts(), one_blas_thread(), one_blas_thread()
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
         assert set(counts()) == {1}
-        second.__exit__(None, None, None)
+        other.submit(second.__exit__, None, None, None).result()
         assert counts() == before
         assert 2 in before
+
+    with ThreadPoolExecutor(1) as setter:  # It ends, and so gives up its control of the limit.
+        setter.submit(threadpool_limits, 2, "blas").result()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        overlap(one, other)
+        overlap(other, one)
