@@ -1,8 +1,12 @@
 """The building blocks of every network here. Feature maps are NHWC."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
 from vision_jax.convolution import convolve, convolve_transposed
@@ -25,7 +29,10 @@ class ConvNorm(nn.Module):
         shape = (self.size, self.size, 1 if self.depthwise else x.shape[-1], self.features)
         kernel = self.param("kernel", nn.initializers.lecun_normal(), shape)
         x = convolve(x, kernel, stride=self.stride, depthwise=self.depthwise)
-        x = _batch_norm(self, x, train)
+        if self.is_initializing() or self.has_variable("params", "scale"):
+            x = _batch_norm(self, x, train)
+        else:  # See `folded`.
+            x += self.get_variable("params", "bias")
         return jax.nn.relu(x) if self.relu else x
 
 
@@ -57,6 +64,18 @@ class ConvTransposed(nn.Module):
     def __call__(self, x: Float[Array, "b h w i"]) -> Float[Array, "b 2*h 2*w o"]:
         kernel, bias = _kernel_and_bias(self, x.shape[-1], self.features)
         return convolve_transposed(x, kernel) + bias
+
+
+def folded(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Variables for prediction alone, in which each `ConvNorm` has its norm in its kernel."""
+    leaves = flatten_dict(dict(variables))
+    for layer in [path[1:-1] for path in leaves if path[-1] == "kernel"]:
+        if ("batch_stats", *layer, "std") in leaves:
+            own, stats = ("params", *layer), ("batch_stats", *layer)
+            gain = leaves.pop((*own, "scale")) / leaves.pop((*stats, "std"))
+            leaves[*own, "kernel"] = leaves[*own, "kernel"] * gain
+            leaves[*own, "bias"] = leaves[*own, "bias"] - leaves.pop((*stats, "mean")) * gain
+    return unflatten_dict(leaves)
 
 
 def max_pool(x: Float[Array, "b h w c"]) -> Float[Array, "b h//2 w//2 c"]:

@@ -1,8 +1,10 @@
-"""A network's hundreds of small arrays as one, since a call pays for each array that it is given.
+"""A network in few arrays, since a call pays for each one that it is given.
 
-Matrices stay apart: XLA would copy each out of the pack before it multiplied by it.
+Norms are folded into kernels, and small arrays are packed into one. Matrices stay apart: XLA would
+copy each out of the pack before it multiplied by it.
 """
 
+import dataclasses
 import math
 from operator import is_
 from typing import Any, NamedTuple, TypeAlias
@@ -11,6 +13,7 @@ from weakref import WeakKeyDictionary
 import jax
 import numpy as np
 
+from vision_jax.layers import folded
 from vision_jax.network import Network
 
 Weights: TypeAlias = tuple[jax.Array | None, list[Any]]
@@ -38,20 +41,23 @@ _packs: WeakKeyDictionary[Network[Any], tuple[list[Any], Layout, Weights]] = Wea
 
 
 def packed(network: Network[Any] | None) -> tuple[Layout, Weights]:
-    """It is packed once, and again if a leaf has been replaced."""
+    """A network is packed once, and again if a leaf has been replaced."""
     leaves, structure = jax.tree.flatten(network)
-    if network is None:
-        return Layout(structure, ()), (None, [])
-    known = _packs.get(network)
-    if not (known and len(known[0]) == len(leaves) and all(map(is_, known[0], leaves))):
-        layout = Layout(structure, tuple(leaf.shape if _fits(leaf) else None for leaf in leaves))
-        small = [np.asarray(leaf).ravel() for leaf in leaves if _fits(leaf)]
-        pack = jax.device_put(np.concatenate(small)) if small else None
-        apart = [leaf for leaf in leaves if not _fits(leaf)]
-        known = _packs[network] = leaves, layout, (pack, apart)
-    return known[1:]
+    known = None if network is None else _packs.get(network)
+    if known and len(known[0]) == len(leaves) and all(map(is_, known[0], leaves)):
+        return known[1:]
+    # A NumPy array can be changed in place, so no copy of one is kept.
+    if network is None or not all(isinstance(leaf, jax.Array) for leaf in leaves):
+        return Layout(structure, (None,) * len(leaves)), (None, leaves)
+    variables = folded(jax.tree.map(np.asarray, network.variables))
+    fewer, structure = jax.tree.flatten(dataclasses.replace(network, variables=variables))
+    layout = Layout(structure, tuple(leaf.shape if _fits(leaf) else None for leaf in fewer))
+    pack = np.concatenate([np.float32([]), *(np.asarray(x).ravel() for x in fewer if _fits(x))])
+    weights = jax.device_put((pack, [x for x in fewer if not _fits(x)]), leaves[0].sharding)
+    _packs[network] = leaves, layout, weights
+    return layout, weights
 
 
 def _fits(leaf: Any) -> bool:
-    """Vectors and depthwise kernels. A NumPy array stays apart, as it can be changed in place."""
-    return isinstance(leaf, jax.Array) and leaf.dtype == "f" and leaf.shape[-2:-1] in ((), (1,))
+    """Vectors and depthwise kernels."""
+    return leaf.dtype == np.float32 and leaf.shape[-2:-1] in ((), (1,))

@@ -3,10 +3,10 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -23,16 +23,13 @@ def in_threads(
 ) -> Iterator[Result]:
     """As `map`, and in its order. Memory grows with `threads`, and not with the items."""
     items = iter(items)
-    first = list(islice(items, 2))
-    if len(first) < 2:  # To wake a thread would only add to the wait.
-        yield from map(function, first)
-        return
-    pending: deque[Future[Result]] = deque()
+    first = list(islice(items, 1))
     with ThreadPoolExecutor(threads) as pool:
-        for item in chain(first, items):
+        pending = deque(pool.submit(function, item) for item in islice(items, threads))
+        yield from map(function, first)  # To wake a thread for it would only add to the wait.
+        for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
+            yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 

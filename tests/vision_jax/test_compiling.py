@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -26,7 +27,8 @@ print(*(scaled(None, np.float32(x), factor) for x, factor in [(2, 3), ([2], 3), 
 
 @compiling.core
 def layer(network, x):
-    return x @ network.variables["kernel"] * network.variables["scale"] + network.variables["bias"]
+    own = network.variables["params"]
+    return x @ own["kernel"] * own["gain"] + own["bias"]
 
 
 @pytest.mark.parametrize("goal", compiling.YNN_FUSIONS)
@@ -37,13 +39,22 @@ def test_xla_takes_the_options_and_one_that_it_has_dropped_is_left_out(goal, mon
 
 
 def test_a_core_sees_weights_that_are_replaced_or_changed_in_place():
-    leaves = {"kernel": jnp.eye(2), "scale": jnp.float32([2, 3]), "bias": np.float32([10, 20])}
-    network, x = Network(None, leaves), np.float32([1, 2])
+    leaves = {"kernel": jnp.eye(2), "gain": jnp.float32([2, 3]), "bias": jnp.float32([10, 20])}
+    network, x = Network(None, {"params": leaves}), np.float32([1, 2])
     assert layer(network, x).tolist() == [12, 26]
-    leaves["scale"] += 1
+    leaves["gain"] += 1
     assert layer(network, x).tolist() == [13, 28]
+    leaves["bias"] = np.float32([30, 20])
+    assert layer(network, x).tolist() == [33, 28]
     leaves["bias"][0] = 0
     assert layer(network, x).tolist() == [3, 28]
+
+
+def test_a_core_gives_what_the_unfolded_network_does(params, cat):
+    crops = cat[None, :128, :128]
+    expected = jax.jit(Network.__call__)(params.evidence, crops)
+    got = compiling.core(Network.__call__)(params.evidence, crops)
+    np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
 def test_a_new_process_traces_only_what_is_changed_or_damaged(tmp_path):
