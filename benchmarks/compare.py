@@ -3,7 +3,6 @@
 import argparse
 import json
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import skimage.data
-from methods import Method, methods, timed
+from methods import Method, methods
 from PIL import Image
-from timing import fill, peer
+from timing import fill, interleaved, peer, time_each
 
 import extract
 from extract import pipeline
@@ -81,8 +80,8 @@ def module_rows() -> list[list[str]]:
     boxed = pipeline.Boxed(frame, extract.detect_boxes(params, frame).boxes[0])
 
     def median(function: Callable[..., object], *args: object) -> float:
-        time.sleep(0.5)
-        return 1e3 * float(np.median([timed(function, *args)[1] for _ in range(60)]))
+        case = partial(time_each, lambda _: function(*args), range(30))
+        return 1e3 * float(np.median(interleaved({"": case}, 2)[""]))
 
     def cut(method: str) -> object:
         return next(pipeline.find_masks(params.evidence, [boxed], method))

@@ -4,7 +4,6 @@ python benchmarks/paper.py [FOLDER], where FOLDER has images/, and the maps in r
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from skimage.segmentation import slic
+from timing import interleaved, time_each
 
 import extract
 from extract.saliency import SALIENCY
@@ -54,14 +54,8 @@ def times(folder: Path) -> None:
         },
         "saliency_map rbd, 4000x3000": (extract.saliency_map, sized(4000, 3000, 4)),
     }
-    seconds: dict[str, list[float]] = {name: [] for name in cases}
-    for block in range(1 + BLOCKS):
-        for name, (function, inputs) in cases.items():
-            for one in inputs:
-                start = time.perf_counter()
-                function(one)
-                seconds[name] += [time.perf_counter() - start] if block else []
-    for name, taken in seconds.items():
+    timers = {name: partial(time_each, *case) for name, case in cases.items()}
+    for name, taken in interleaved(timers, BLOCKS).items():
         print(f"{name:<32}{1e3 * np.median(taken):8.2f} ms")
 
 

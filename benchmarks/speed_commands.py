@@ -23,7 +23,7 @@ from glance_jax.metrics import AP_MIN_SCORE
 from launch import outputs
 from vision_jax.images import read_image
 
-PHOTOS, FRAMES = 500, 300
+PHOTOS, FRAMES, BLOCKS = 500, 300, 2
 EVIDENCE = SHIPPED / "extract_fast.safetensors"
 
 
@@ -98,11 +98,12 @@ def rows() -> Rows:
             ),
         }
         cases = {(name, n): case for name, some in jobs.items() for n, case in enumerate(some)}
-        seconds = interleaved({"start": partial(run, "predict"), **cases}, 1)
+        seconds = interleaved(cases, BLOCKS)
+        start = min(run("predict")[0] for _ in range(3))
     table = []
     for name, some in jobs.items():
-        whole, *parts = (seconds[name, n].sum() for n in range(len(some)))
-        whole -= seconds["start"].sum()
+        whole, *parts = (seconds[name, n].sum() / BLOCKS for n in range(len(some)))
+        whole -= start
         cells = [f"{one:.1f}" for one in (whole, *parts)] + [""] * (len(parts) < 2)
         table.append([name, *cells, f"{whole / max(parts):.2f}"])
     return table

@@ -18,6 +18,7 @@ from vision_jax.compiling import core
 from vision_jax.errors import unknown
 from vision_jax.images import Rgb
 from vision_jax.network import Network
+from vision_jax.threads import in_threads
 
 ShadowConfig: TypeAlias = CPNetConfig | FastShadowConfig | AccurateShadowConfig
 
@@ -71,10 +72,12 @@ def exposed(config: ShadowConfig, square: Rgb) -> Rgb:
 
 def scale_maps(network: Network[ShadowConfig], photo: Rgb) -> list[NDArray[np.float32]]:
     """The map of the whole photo, stretched over a square, at each scale."""
-    squares = (
-        exposed(network.config, affine.resize(photo, size, size)) for size in network.config.scales
-    )
-    return [np.asarray(square_to_map(network, square)) for square in squares]
+
+    def at(size: int) -> NDArray[np.float32]:
+        square = exposed(network.config, affine.resize(photo, size, size))
+        return np.asarray(square_to_map(network, square))
+
+    return list(in_threads(at, network.config.scales))
 
 
 def merged(

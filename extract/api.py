@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,7 @@ from extract.scene import Scene
 from vision_jax.errors import InputError, unknown
 from vision_jax.images import ImageLike, Rgb, as_rgb
 from vision_jax.pictures import preview
+from vision_jax.threads import in_threads
 
 GIVEN_LABEL = "object"
 
@@ -111,36 +112,38 @@ def segment_batch(
         raise InputError('shadows= goes into the solver, which method="evidence" does not run.')
     if (depth is None) != (intrinsics is None) or (depth is None and depth_scale is not None):
         raise InputError("depth= and intrinsics= go together, and depth_scale= needs both.")
+    if not isinstance(imgs, Sequence):  # Photos are taken ahead, and a camera reuses its buffer.
+        imgs = (img if isinstance(img, str | os.PathLike) else as_rgb(img).copy() for img in imgs)
     for name, entries in (("arrays of boxes", boxes), ("shadows", shadows), ("depth maps", depth)):
         if entries is not None and (count := len(imgs := list(imgs))) != len(entries):
             raise InputError(f"Got {count} photos, but {len(entries)} {name}.")
     wanted, threshold = checked_filter(params, target, min_score)
 
-    results: list[Targets] = []
-    photos = map(as_rgb, imgs)
-    while chunk := list(islice(photos, pipeline.chunk_size())):
+    def segment(chunk: list[tuple[int, ImageLike]]) -> list[Targets]:
+        photos = {n: as_rgb(img) for n, img in chunk}
         if boxes is None:
-            found = _detect(params, chunk, wanted, threshold)
+            found = _detect(params, [*photos.values()], wanted, threshold)
         else:
-            found = [_given(photo, boxes[n]) for n, photo in enumerate(chunk, len(results))]
-        shades = [
-            None if shadows is None else _probability(photo, shadows[n])
-            for n, photo in enumerate(chunk, len(results))
-        ]
+            found = [_given(photo, boxes[n]) for n, photo in photos.items()]
         boxed = (
             pipeline.Boxed(photo, box, shade)
-            for photo, one, shade in zip(chunk, found, shades, strict=True)
+            for (n, photo), one in zip(photos.items(), found, strict=True)
+            for shade in [None if shadows is None else _probability(photo, shadows[n])]
             for box in one.boxes
         )
-        masks = pipeline.find_masks(params.evidence, boxed, method)
-        for one in found:
+        masks, results = iter([*pipeline.find_masks(params.evidence, boxed, method)]), []
+        for n, one in zip(photos, found, strict=True):
             metres = None
             if depth is not None and intrinsics is not None:
-                metres = checked_depth(depth[len(results)], intrinsics, depth_scale, one.shape)
+                metres = checked_depth(depth[n], intrinsics, depth_scale, one.shape)
             scores = one.scores.copy() if boxes is None else None
             scene = Scene([*islice(masks, len(one))], one.shape, scores, metres)
             results.append(Targets(**vars(one), scene=scene, rows=np.arange(len(one))))
-    return results
+        return results
+
+    # Pillow's images decode lazily, which two threads must not do to one.
+    safe = (as_rgb(img) if isinstance(img, Image.Image) else img for img in imgs)
+    return [*chain.from_iterable(in_threads(segment, pipeline.chunked(enumerate(safe))))]
 
 
 def detect_shadows(params: Params, img: ImageLike, *, merge: str | None = None) -> Shadows:

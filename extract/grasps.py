@@ -58,17 +58,12 @@ class Shape(NamedTuple):
     step: int
     outline: NDArray[np.float64]
 
-    def look_up(self, plane: NDArray, points: NDArray[np.float64]) -> NDArray:
-        """The values of a plane like `mask` at x, y points; those of its edge beyond that."""
-        cells = np.rint((points - self.origin) / self.step).astype(int)
-        x, y = np.moveaxis(cells.clip(0, np.array(plane.shape[::-1]) - 1), -1, 0)
-        return plane[y, x]
-
     def distance(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """From (n, 2) points to the mask's edge, negative inside."""
         squared = (self.outline**2).sum(1) - 2 * points @ self.outline.T
         nearest = np.sqrt((squared.min(1) + (points**2).sum(1)).clip(0))
-        return np.where(self.look_up(self.mask, points), -nearest, nearest) - self.step / 2
+        inside = _look_up(self.mask, *((points - self.origin) / self.step).T[:, None])[0]
+        return np.where(inside, -nearest, nearest) - self.step / 2
 
 
 def find_grasps(
@@ -86,6 +81,17 @@ def find_grasps(
         return _grasp(shape, others, depth)
 
     return [None if shape is None else grasp(shape) for shape in shapes]
+
+
+def _look_up(plane: NDArray, x: NDArray, y: NDArray) -> NDArray:
+    """A plane's values nearest to 2-D arrays of points, and those of its edge beyond that."""
+    x, y = (one.astype(np.float32) for one in (x, y))
+    return cv2.remap(plane, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _pixels(mask: NDArray) -> NDArray[np.int32]:
+    """The (n, 2) x and y where a mask is set, row by row."""
+    return np.asarray(cv2.findNonZero(mask.view(np.uint8)), np.int32).reshape(-1, 2)
 
 
 def _sampled(window: Window, mask: NDArray[np.bool_]) -> Shape | None:
@@ -109,17 +115,20 @@ def _grasp(shape: Shape, others: Sequence[tuple[float, Shape]], depth: DepthMap 
         for side in (shape.mask, 1 - shape.mask)
     )
     # A bar is equally deep all along, and is best held in the middle.
-    deepest = np.argwhere(inward >= inward.max() - shape.step / 4)
-    middle = deepest[np.square(deepest - np.argwhere(shape.mask).mean(0)).sum(1).argmin()]
-    point, thickness = shape.origin + shape.step * middle[::-1], float(inward.max())
+    deepest, moments = _pixels(inward >= inward.max() - shape.step / 4), cv2.moments(shape.mask)
+    centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    middle = deepest[np.square(deepest - centroid).sum(1).argmin()]
+    point, thickness = shape.origin + shape.step * middle, float(inward.max())
     radius = max(FINGER * thickness, shape.step)
 
     # Each finger slides out from the point, to the first place that has room for it.
     rays = np.stack([np.cos(ANGLES), np.sin(ANGLES)], -1) * np.array([-1, 1])[:, None, None]
-    strides = shape.step * np.arange(0, np.hypot(*shape.mask.shape), 0.5)
-    room = shape.look_up(outward, point + rays[:, :, None] * strides[:, None])
+    strides = np.arange(0, np.hypot(*shape.mask.shape), 0.5)
+    x, y = middle[:, None, None] + rays.reshape(-1, 2).T[..., None] * strides
+    room = _look_up(outward, x, y).reshape(2, len(ANGLES), -1)
     first = (room >= radius).argmax(-1)
-    reach = strides[first] - np.take_along_axis(room, first[..., None], -1)[..., 0] + radius
+    spare = np.take_along_axis(room, first[..., None], -1)[..., 0] - radius
+    reach = shape.step * strides[first] - spare
     fingers = (point + rays * reach[..., None]).reshape(-1, 2)
     clearances = np.full(len(ANGLES), np.inf)
     for gap, other in others:
@@ -135,8 +144,10 @@ def _grasp(shape: Shape, others: Sequence[tuple[float, Shape]], depth: DepthMap 
     contacts = point + rays[:, best] * (reach[:, best, None] - radius)
     angle, width, clearance = (float(row[best]) for row in (ANGLES, widths, clearances))
     flat = Grasp(point, angle, width, contacts, radius, clearance)
-    inside = shape.origin + shape.step * np.argwhere(shape.mask)[:, ::-1]
-    return _lifted(flat, fit_surface(depth, inside, point, thickness) if depth else None)
+    if depth is None:
+        return flat
+    inside = shape.origin + shape.step * _pixels(shape.mask)
+    return _lifted(flat, fit_surface(depth, inside, point, thickness))
 
 
 def _lifted(grasp: Grasp, surface: Surface | None) -> Grasp:

@@ -70,18 +70,19 @@ def crop_to_steps(
         return solved, jax.nn.sigmoid(logits)
     evidence = jax.nn.sigmoid(_resized(coarse[0], small))
     shadow = None if shadow is None else _resized(shadow, small)
-    solved, saliency = solve_evidence(crop, evidence, network.config.tile, shadow)
+    solved, saliency = solve_evidence(crop, small, evidence, network.config.tile, shadow)
     return solved, jax.nn.sigmoid(logits + SHARPNESS * (saliency - 0.5))
 
 
 def solve_evidence(
     crop: Real[Array, "2*s 2*s 3"],
+    halved: Float[Array, "s s 3"],
     evidence: Float[Array, "s s"],
     tile: int,
     shadow: Float[Array, "s s"] | None = None,
 ) -> tuple[Solved, Float[Array, "2*s 2*s"]]:
     """The solution for superpixels weighted by the evidence, and its spread over the pixels."""
-    small, lab = (linear_lab(rgb, LIGHTNESS) for rgb in (_halve(crop), crop))
+    small, lab = (linear_lab(rgb, LIGHTNESS) for rgb in (halved, crop))
     found = superpixels.slic(small, tile=tile, compactness=COMPACTNESS, rounds=ROUNDS)
     labels, share = found.labels(), found.means(evidence)
     sureness = abs(2 * share - 1) + 0.02  # Never zero, so that the system is never singular.

@@ -4,7 +4,6 @@ Both steps stream, so they hold a few chunks of photos at a time, however many t
 side by side in threads: the networks' layers are too small for XLA to share one among cores.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -35,15 +34,23 @@ from vision_jax.threads import in_threads, one_blas_thread
 Item = TypeVar("Item")
 Note = TypeVar("Note")
 
-THREADS = min(os.cpu_count() or 1, 4)
-SALIENCY_AREA = 600  # The photo's pixels for each superpixel,
-SALIENCY_COUNTS = (100, 350)  # unless that makes fewer or more superpixels than these.
+SALIENCY_AREA = 600  # The photo's pixels for each superpixel, as near as
+SALIENCY_GRIDS = (10, 14, 19)  # so many along each side allow. Each compiles once.
 SALIENCY_TILE = 15  # A superpixel's side at the size that is worked on.
 
 
 def chunk_size() -> int:
-    """Inputs in one call of a core. A CPU gains nothing from a batch, and would pay for padding."""
+    """Inputs in one call of a core. A CPU gains little from a batch, and would pay for padding.
+
+    There, two batched solves at once can also block all of XLA's threads, each on the other's.
+    """
     return 1 if jax.default_backend() == "cpu" else 16
+
+
+def chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Lists of `chunk_size` items, of which the last may be shorter."""
+    size, items = chunk_size(), iter(items)
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def find_boxes(
@@ -101,13 +108,12 @@ def mask_steps(
 
 
 def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
-    """A whole photo's saliency. It is worked on as a whole number of tiles, and not too many."""
-    sides = np.array(photo.shape[1::-1])
-    count = np.clip(sides.prod() / SALIENCY_AREA, *SALIENCY_COUNTS)
-    tiles = np.rint(sides * np.sqrt(count / sides.prod())).clip(3, count // 3).astype(int)
-    small = affine.resize(photo, *(tiles * SALIENCY_TILE).tolist())
+    """A whole photo's saliency. It is worked on stretched over a square of tiles."""
+    wanted = (len(photo) * photo.shape[1] / SALIENCY_AREA) ** 0.5
+    side = SALIENCY_TILE * min(SALIENCY_GRIDS, key=lambda tiles: abs(tiles - wanted))
+    small = affine.resize(photo, side, side)
     saliency = np.asarray(_solving(_saliency, _regions(small), method))
-    return np.asarray(cv2.resize(saliency, sides.tolist()).clip(0, 1), np.float32)
+    return np.asarray(cv2.resize(saliency, photo.shape[1::-1]).clip(0, 1), np.float32)
 
 
 def _cut(
@@ -159,14 +165,12 @@ def _in_chunks(
     items: Iterable[Item],
 ) -> Iterator[tuple[Any, Note]]:
     """Prepares each item as a pytree and a note, and yields the batched core's output with that."""
-    size, items = chunk_size(), iter(items)
 
     def run(chunk: list[Item]) -> list[tuple[Any, Note]]:
         trees, notes = zip(*map(prepare, chunk), strict=True)
-        padded = trees + trees[-1:] * (size - len(trees))
+        padded = trees + trees[-1:] * (chunk_size() - len(trees))
         outputs = batched(jax.tree.map(lambda *rows: np.array(rows), *padded))
         outputs = jax.tree.map(np.asarray, outputs)
         return [(jax.tree.map(itemgetter(row), outputs), note) for row, note in enumerate(notes)]
 
-    chunks = iter(lambda: list(islice(items, size)), [])
-    return chain.from_iterable(in_threads(run, chunks, THREADS))
+    return chain.from_iterable(in_threads(run, chunked(items)))

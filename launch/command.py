@@ -27,12 +27,20 @@ def keep_compiled_code() -> Path:
     folder = Path(given or platformdirs.user_cache_dir("shadowpick"))
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not given:
+            _trim(folder)
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
-    if os.access(folder, os.W_OK):  # With a limit, even reading takes a lock file.
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     return folder
+
+
+def _trim(folder: Path) -> None:
+    """With JAX's own limit, nothing is written once another program has added an entry."""
+    room = CACHE_BYTES
+    for entry in sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime):
+        if entry.name.endswith(("-cache", ".trace")) and (room := room - entry.stat().st_size) < 0:
+            os.unlink(entry)
 
 
 def run(main: Callable[[list[str]], int | None], *, known_only: bool = False) -> None:

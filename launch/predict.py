@@ -20,6 +20,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import skimage.data
 from absl import flags
 
@@ -63,6 +64,10 @@ def target_job(params: extract.Params, given: flags.FlagValues) -> Callable[[Pat
 
     options: dict[str, Any] = {"target": target, "method": given.method, "min_score": min_score}
     segment: Callable[[Rgb], extract.Targets] = partial(extract.segment_target, params, **options)
+    # One core is traced while the other compiles.
+    blank = np.zeros((8, 8, 3), np.uint8)
+    cores: list[Any] = [{"target": []}, {"boxes": [0, 0, 8, 8], "method": given.method}]
+    list(in_threads(lambda only: extract.segment_target(params, blank, **only), cores))
 
     def job(file: Path, name: Path) -> str:
         if video.is_video(file):

@@ -16,6 +16,7 @@ from launch import outputs
 from launch.outputs import SPLITS
 from vision_jax.errors import InputError
 from vision_jax.files import write_whole
+from vision_jax.threads import in_threads
 
 
 def label_boxes(
@@ -27,19 +28,25 @@ def label_boxes(
     print(*found.notes, sep="\n", end="\n" * bool(found.notes))
     outputs.claim_labels(out, SPLITS, sources)
     names = sorted({name for photos in lists.values() for photo in photos for name in photo.names})
+
+    def cut(photo: LabelledPhoto) -> extract.Targets | InputError:
+        try:
+            return extract.segment_target(params, photo.path, boxes=photo.boxes, method=method)
+        except InputError as error:
+            return error
+
     problems = []
     for split, photos in lists.items():
         images, annotations = [], []
         root = os.path.commonpath(
             [*(os.path.abspath(p.path.parent) for p in photos), os.path.abspath(labels)]
         )
-        for number, photo in enumerate(tqdm(photos, desc=split, unit="photo", disable=None), 1):
-            try:
-                targets = extract.segment_target(
-                    params, photo.path, boxes=photo.boxes, method=method
-                )
-            except InputError as error:
-                problems.append(f"{photo.path} was left out: {error}")
+        bar = tqdm(photos, desc=split, unit="photo", disable=None)
+        for number, (photo, targets) in enumerate(
+            zip(bar, in_threads(cut, photos), strict=True), 1
+        ):
+            if isinstance(targets, InputError):
+                problems.append(f"{photo.path} was left out: {targets}")
                 continue
             # Two years of a devkit may share a file name, so folders are kept.
             name = Path(os.path.relpath(photo.path, root)).as_posix()

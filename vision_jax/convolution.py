@@ -20,15 +20,12 @@ def convolve(
     It computes in the kernel's type, and gives that of `x`.
     """
     given, x = x.dtype, x.astype(kernel.dtype)
-    if jax.default_backend() != "cpu":
-        y = _native(x, kernel, stride, depthwise)
-    elif depthwise:
+    on_cpu = jax.default_backend() == "cpu"
+    if on_cpu and depthwise:
         y = _depthwise(x, kernel, stride)
-    elif len(kernel) == 1:
-        y = _on_patches(x, kernel, stride)
-    elif x.shape[-1] == 3:
-        # XLA gathers patches of RGB at half of this speed. One image's stay in the cache.
-        y = jax.lax.map(lambda image: _on_patches(image[None], kernel, stride)[0], x)
+    elif on_cpu and len(kernel) == 1:
+        x = x[:, ::stride, ::stride]
+        y = (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
     else:
         y = _native(x, kernel, stride, depthwise)
     return y.astype(given)
@@ -68,11 +65,6 @@ def _taps(x: Array, size: int, stride: int) -> list[Array]:
         for i in range(size)
         for j in range(size)
     ]
-
-
-def _on_patches(x: Array, kernel: Array, stride: int) -> Array:
-    patches = jnp.concatenate(_taps(x, len(kernel), stride), axis=-1)
-    return (_rows(patches) @ _rows(kernel)).reshape(*patches.shape[:3], -1)
 
 
 def _native(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:

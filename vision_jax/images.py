@@ -122,7 +122,10 @@ def _from_array(array: NDArray[Any]) -> Rgb:
         )
     _check_size(array.shape[1], array.shape[0], "The image")
     pixels = _to_eight_bits(pixels[..., :3])
-    return np.ascontiguousarray(pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels)
+    if pixels.shape[2] == 1 or pixels.strides[1:] != (3, 1):
+        # A channel at a time, a view such as `bgr[..., ::-1]` is copied three times as fast.
+        pixels = np.stack([pixels[..., n % pixels.shape[2]] for n in range(3)], axis=2)
+    return np.ascontiguousarray(pixels)
 
 
 def _to_eight_bits(pixels: NDArray[Any]) -> Rgb:

@@ -1,5 +1,6 @@
 """Work on several cores at once. XLA, OpenCV and Pillow all let other threads run."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,12 +15,14 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREADS = max(2, min(os.cpu_count() or 1, 4))
+
 _lock = threading.Lock()
 _limits: list[Any] = []  # The one limit, once for each thread that needs it.
 
 
 def in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int = 2
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = THREADS
 ) -> Iterator[Result]:
     """As `map`, and in its order. Memory grows with `threads`, and not with the items."""
     items = iter(items)

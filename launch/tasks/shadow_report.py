@@ -57,10 +57,14 @@ def ber_report(
         )
     counts = np.zeros((len(names), len(pairs), 2, 2), np.int64)
     worst: list[tuple[float, list[tuple[str, Rgb]]]] = []
-    loaded = in_threads(lambda pair: pair.load(), pairs)
+
+    def shown(pair: Labelled) -> tuple[Rgb, NDArray[np.bool_], list[NDArray[np.bool_]]]:
+        photo, truth = pair.load()
+        return photo, truth, find(pair, photo)
+
+    found = in_threads(shown, pairs)
     for index, pair in enumerate(tqdm(pairs, unit="photo", leave=False, disable=None)):
-        photo, truth = next(loaded)
-        masks = find(pair, photo)
+        photo, truth, masks = next(found)
         counts[:, index] = [metrics.count_pixels(mask, truth) for mask in masks]
         ber = metrics.pooled(counts[0, index, None]).ber
         if len(worst) < WORST or ber > worst[-1][0]:

@@ -8,7 +8,7 @@ import skimage
 from PIL import Image
 
 import extract
-from extract import pipeline
+from extract import api, pipeline
 from extract.crops import CropMask
 from extract.metrics import edge_iou, mask_iou
 from vision_jax import weights
@@ -142,9 +142,22 @@ def test_an_accelerators_chunks_give_the_same_results(params, cat, monkeypatch):
     photos = [cat, FLAT, skimage.data.astronaut(), cat[:, ::-1]]
     expected = [extract.segment_target(params, photo) for photo in photos]
     monkeypatch.setattr(pipeline, "chunk_size", lambda: 3)
+    for module in (api, pipeline):  # See `chunk_size`.
+        monkeypatch.setattr(module, "in_threads", map)
     for got, alone in zip(extract.segment_batch(params, iter(photos)), expected, strict=True):
         assert got.labels == alone.labels
         assert mask_iou(got.masks, alone.masks) > 0.99
+
+
+def test_a_batch_may_come_from_a_camera_that_reuses_its_buffer(params, cat):
+    def camera():
+        buffer = np.empty_like(cat)
+        for frame in (cat, 0, cat, 0, 0):
+            buffer[:] = frame
+            yield buffer
+
+    found = extract.segment_batch(params, camera())
+    assert [one.labels for one in found] == [["cat"], [], ["cat"], [], []]
 
 
 def test_a_new_photo_size_or_box_count_compiles_nothing(params, cat, caplog):
