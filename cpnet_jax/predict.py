@@ -1,6 +1,8 @@
 """Multi-scale prediction: a map at each of the network's sizes, merged at the photo's."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -21,6 +23,8 @@ from vision_jax.network import Network
 from vision_jax.threads import in_threads
 
 ShadowConfig: TypeAlias = CPNetConfig | FastShadowConfig | AccurateShadowConfig
+
+_paper_turn = threading.Lock()  # Each call of the paper's network takes hundreds of megabytes.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +79,8 @@ def scale_maps(network: Network[ShadowConfig], photo: Rgb) -> list[NDArray[np.fl
 
     def at(size: int) -> NDArray[np.float32]:
         square = exposed(network.config, affine.resize(photo, size, size))
-        return np.asarray(square_to_map(network, square))
+        with _paper_turn if isinstance(network.config, CPNetConfig) else nullcontext():
+            return np.asarray(square_to_map(network, square))
 
     return list(in_threads(at, network.config.scales))
 
