@@ -76,7 +76,7 @@ def train_step(task: Task, config: Config, state: State, batch: Tree) -> tuple[S
     grads, (terms, stats) = jax.grad(total, has_aux=True)(params)
     updates, moments = optimiser(config).update(grads, state.optimiser, params)
     # A frozen layer has no gradient, and weight decay alone would wear it away.
-    updates = jax.tree.map(lambda update, grad: update * grad.any(), updates, grads)
+    updates = jax.tree.map(lambda update, grad: update * (jnp.sum(grad**2) > 0), updates, grads)
     variables = {"params": optax.apply_updates(params, updates), **stats}
     rate = jnp.maximum(1 / config.average_over, 9 / (9 + state.step))  # Forgets the start quickly.
     average = optax.incremental_update(variables, state.average, rate)

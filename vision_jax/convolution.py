@@ -1,10 +1,13 @@
 """Convolutions with odd kernels and symmetric padding, arranged for XLA on a CPU."""
 
 from functools import partial, reduce
+from itertools import product
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
+
+UNROLLED = 20  # Pixels in one turn of the loop of a kernel's gradient.
 
 
 @partial(jax.jit, static_argnames=("stride", "depthwise"), inline=True)  # Traced once a shape.
@@ -105,21 +108,21 @@ def _backward(stride: int, saved: list[Array], dy: Array) -> tuple[Array, Array]
 def _kernel_gradient(x: Array, dy: Array, size: int, stride: int) -> Array:
     """The sum of each pixel's patch times its gradient, in a twentieth of autodiff's time."""
     x, (batch, height, width, channels) = _padded(x, size), dy.shape
+    # The pixels of a few rows are added in one fused loop. With under 16 of them, XLA would take
+    # the slicing into that loop too, and then not vectorise it.
+    rows = max(n for n in range(1, 2 + (UNROLLED - 1) // width) if height % n == 0)
+    take = partial(jax.lax.dynamic_slice_in_dim, axis=1, allow_negative_indices=False)
 
-    # A row's pixels are added in one fused loop. Its inputs are carried, as XLA does not
-    # vectorise a loop that slices them.
-    def row(y: Array | int) -> tuple[Array, Array]:
-        take = partial(jax.lax.dynamic_slice_in_dim, axis=1, allow_negative_indices=False)
-        return take(x, y * stride, size), take(dy, y, 1).astype(jnp.float32)
+    def add_rows(index: Array, total: Array) -> Array:
+        lines = take(x, index * rows * stride, size + (rows - 1) * stride)
+        slopes = take(dy, index * rows, rows).astype(jnp.float32)
+        for i, j in product(range(rows), range(width)):
+            patch = lines[:, i * stride : i * stride + size, j * stride : j * stride + size]
+            total += patch * slopes[:, i : i + 1, j : j + 1]
+        return total
 
-    def add_row(y: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        total, lines, slopes = state
-        for n in range(width):
-            total += lines[:, :, n * stride : n * stride + size] * slopes[:, :, n : n + 1]
-        return total, *row(y + 1)
-
-    start = jnp.zeros((batch, size, size, channels), jnp.float32), *row(0)
-    return jax.lax.fori_loop(0, height, add_row, start)[0].sum(0)[:, :, None]
+    zeros = jnp.zeros((batch, size, size, channels), jnp.float32)
+    return jax.lax.fori_loop(0, height // rows, add_rows, zeros).sum(0)[:, :, None]
 
 
 _depthwise.defvjp(_forward, _backward)
