@@ -28,7 +28,7 @@ pins: ## Pin the newest versions in constraints.txt (needs uv)
 	uv pip compile -q --upgrade --universal --python-version=3.11 --extra=dev --no-header \
 		--no-annotate pyproject.toml -o constraints.txt
 
-bench: install benchmarks/.venv/installed benchmarks/slic/.venv/installed ## Write docs/speed.md (needs data/voc, grabcut, coco_mval and sbu)
+bench: install benchmarks/.venv/installed benchmarks/slic/.venv/installed ## Write docs/speed.md (needs data/voc, grabcut, coco, coco_mval and sbu)
 	$(BIN)/python benchmarks/speed.py
 
 compare: install benchmarks/.venv/installed ## Write docs/comparison.md (needs data/grabcut, coco_mval and coco)

@@ -6,12 +6,14 @@ import memory
 import speed_accurate
 import speed_commands
 import speed_frames
+import speed_functions
 import speed_slic
 import speed_training
 from timing import HERE, fill
 
 TABLES = {
     "frames": ("From a frame to masks", speed_frames.rows),
+    "functions": ("Every function", speed_functions.rows),
     "memory": ("Memory", memory.rows),
     "slic": ("Superpixels", speed_slic.rows),
     "start": ("Starting", speed_commands.start_rows),

@@ -41,9 +41,6 @@ def rows() -> Rows:
         cases |= {
             "`detect_boxes`": partial(time_each, partial(extract.detect_boxes, params), frames),
             '`method="evidence"`': partial(time_each, partial(masks, method="evidence"), frames),
-            "`detect_shadows`": partial(
-                time_each, partial(extract.detect_shadows, params), frames[:20]
-            ),
             "the first 20 frames": partial(time_each, masks, frames[:20]),
         }
         for name, size in (("1080p", (1920, 1080)), ("4K", (3840, 2160))):
@@ -62,4 +59,6 @@ def rows() -> Rows:
         for n in (1, 2, 3)
     }
     table = {OURS: ours} | by_count | seconds
+    further = (seconds["`boxes=` with 100"] - np.median(seconds["`boxes=` with 1"])) / 99
+    table["each further one of those"] = further
     return [row(name, taken, ratio(taken, ours)) for name, taken in table.items()]

@@ -40,13 +40,16 @@ def core(function: Callable[..., Any]) -> Callable[..., Any]:
         return traces.call(run, f"{function.__name__} {static} {layout}", *arrays)
 
     @cache
-    def jitted() -> Callable[..., Any]:
+    def jitted(goal: str) -> Callable[..., Any]:
         traced.__name__ = function.__name__  # For logs and profiles.
-        return jax.jit(traced, static_argnums=(0, 1), compiler_options=options("latency"))
+        return jax.jit(traced, static_argnums=(0, 1), compiler_options=options(goal))
 
     @wraps(function)
     def call(network: Network[Any] | None, inputs: Any, *static: Hashable) -> Any:
         layout, weights = packed(network)
-        return jitted()(layout, static, weights, inputs)
+        goal = (
+            "throughput" if network and network.trunk else "latency"
+        )  # DINOv2's layers are large.
+        return jitted(goal)(layout, static, weights, inputs)
 
     return call

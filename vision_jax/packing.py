@@ -52,7 +52,9 @@ def packed(network: Network[Any] | None) -> tuple[Layout, Weights]:
     variables = folded(jax.tree.map(np.asarray, network.variables))
     fewer, structure = jax.tree.flatten(dataclasses.replace(network, variables=variables))
     layout = Layout(structure, tuple(leaf.shape if _fits(leaf) else None for leaf in fewer))
-    pack = np.concatenate([np.zeros(0, np.float32), *(np.asarray(x).ravel() for x in fewer if _fits(x))])
+    pack = np.concatenate(
+        [np.zeros(0, np.float32), *(np.asarray(x).ravel() for x in fewer if _fits(x))]
+    )
     weights = jax.device_put((pack, [x for x in fewer if not _fits(x)]), leaves[0].sharding)
     _packs[network] = leaves, layout, weights
     return layout, weights
