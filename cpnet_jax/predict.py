@@ -59,7 +59,7 @@ class Shadows:
 
 
 @core
-def square_to_map(
+def _square_to_map(
     network: Network[ShadowConfig], square: Real[Array, "s s 3"]
 ) -> Float[Array, "s s"]:
     """The probability that each pixel of one RGB square (0..255) is in shadow."""
@@ -76,11 +76,12 @@ def exposed(config: ShadowConfig, square: Rgb) -> Rgb:
 
 def scale_maps(network: Network[ShadowConfig], photo: Rgb) -> list[NDArray[np.float32]]:
     """The map of the whole photo, stretched over a square, at each scale."""
+    to_map = _square_to_map(network)
 
     def at(size: int) -> NDArray[np.float32]:
         square = exposed(network.config, affine.resize(photo, size, size))
         with _paper_turn if isinstance(network.config, CPNetConfig) else nullcontext():
-            return np.asarray(square_to_map(network, square))
+            return np.asarray(to_map(square))
 
     return list(in_threads(at, network.config.scales))
 

@@ -68,9 +68,9 @@ def checked_xyxy(boxes: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64
 
 def grow_xyxy(box: ArrayLike, factor: float) -> NDArray[np.float64]:
     """The box scaled about its centre, from sides of at least one pixel."""
-    low, high = np.reshape(box, (2, 2)).astype(np.float64)
-    reach = np.maximum(high - low, 1) * factor / 2
-    return np.concatenate([(low + high) / 2 - reach, (low + high) / 2 + reach])
+    x0, y0, x1, y1 = np.ravel(box).tolist()
+    across, down = (max(side, 1) * factor for side in (x1 - x0, y1 - y0))
+    return np.array([x0 + x1 - across, y0 + y1 - down, x0 + x1 + across, y0 + y1 + down]) / 2
 
 
 def cast_shadow(

@@ -63,8 +63,10 @@ def find_boxes(
         view = affine.view_of(canvas_region(photo.shape), size)
         return affine.warp(photo, view, (size, size)), (view, photo.shape)
 
+    detector = _boxes_chunk(network)
+
     def run(canvases: NDArray[np.uint8]) -> Any:
-        return _boxes_chunk(network, (canvases, np.float32(min_score)))
+        return detector((canvases, np.float32(min_score)))
 
     for (boxes, scores, classes), (view, shape) in _in_chunks(canvas, run, photos):
         boxes = affine.move_xyxy(boxes[: np.count_nonzero(scores)], affine.inverse(view))
@@ -90,13 +92,12 @@ def find_masks(
         shadow = None if one.shadow is None else cast_shadow(one.shadow, one.box, region)
         return (pixels, shadow), (region, grow_xyxy(one.box, 1))
 
-    def run(inputs: Any) -> jax.Array:  # The paper's method reads no weights.
-        return _solving(_masks_chunk, None if method == "paper" else network, inputs, method)
-
-    for soft, (region, box) in _in_chunks(crop, run, boxed):
-        # Where no colour stands out, the paper's method knows no more than the box.
-        flat = method == "paper" and not soft.any()
-        yield CropMask(np.full_like(soft, 255), box) if flat else CropMask(soft, region)
+    run = _masks_chunk(None if method == "paper" else network, method)  # That reads no weights.
+    with one_blas_thread():
+        for soft, (region, box) in _in_chunks(crop, run, boxed):
+            # Where no colour stands out, the paper's method knows no more than the box.
+            flat = method == "paper" and not soft.any()
+            yield CropMask(np.full_like(soft, 255), box) if flat else CropMask(soft, region)
 
 
 def mask_steps(
@@ -104,7 +105,8 @@ def mask_steps(
 ) -> tuple[Rgb, NDArray[np.float64], Solved]:
     """One box's crop, the xyxy region that it shows, and the solve on it."""
     crop, region = _cut(network.config, photo, box, method)
-    return crop, region, jax.device_get(_solving(_steps, network, crop, method)[0])
+    with one_blas_thread():
+        return crop, region, jax.device_get(_steps(network, crop, method)[0])
 
 
 def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
@@ -112,7 +114,8 @@ def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
     wanted = (len(photo) * photo.shape[1] / SALIENCY_AREA) ** 0.5
     side = SALIENCY_TILE * min(SALIENCY_GRIDS, key=lambda tiles: abs(tiles - wanted))
     small = affine.resize(photo, side, side)
-    saliency = np.asarray(_solving(_saliency, _regions(small), method))
+    with one_blas_thread():
+        saliency = np.asarray(_saliency(_regions(small), method))
     return np.asarray(cv2.resize(saliency, photo.shape[1::-1]).clip(0, 1), np.float32)
 
 
@@ -127,12 +130,6 @@ def _cut(
         return affine.warp(photo, view, (PAPER_SIZE, PAPER_SIZE), fill=None), region
     region, size = grow_xyxy(box, config.margin), 2 * config.size
     return affine.warp(photo, affine.view_of(region, size), (size, size)), region
-
-
-def _solving(function: Callable[..., Any], *args: Any) -> Any:
-    # JAX solves through SciPy's BLAS, whose idle threads spin and take a core from XLA.
-    with one_blas_thread():
-        return jax.block_until_ready(function(*args))
 
 
 @core

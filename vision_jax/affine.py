@@ -81,11 +81,11 @@ def warp(
 
     seen = np.empty((*shape, *image.shape[2:]), image.dtype)
     mode = cv2.BORDER_CONSTANT if fill else cv2.BORDER_REPLICATE
-    for top, band in _bands(seen):
-        on_centres = (shift(-0.5, -0.5 - top) @ view @ shift(0.5, 0.5))[:2]
-        cv2.warpAffine(
-            image, on_centres, band.shape[1::-1], band, cv2.INTER_LINEAR, mode, fill or 0
-        )
+    on_centres = (shift(-0.5, -0.5) @ view @ shift(0.5, 0.5))[:2]
+    for _, band in _bands(seen):
+        size = band.shape[1::-1]
+        cv2.warpAffine(image, on_centres, size, band, cv2.INTER_LINEAR, mode, fill or 0)
+        on_centres[1, 2] -= len(band)
     return seen
 
 

@@ -1,7 +1,7 @@
 """How networks are compiled: XLA's options on a CPU, and calls that cost little to make."""
 
 from collections.abc import Callable, Hashable
-from functools import cache, wraps
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -27,10 +27,11 @@ def options(goal: str) -> dict[str, Any]:
     return wanted
 
 
-def core(function: Callable[..., Any]) -> Callable[..., Any]:
+def core(function: Callable[..., Any]) -> Callable[..., Callable[[Any], Any]]:
     """`jax.jit` for a `function(network, inputs, *static)` that the host calls on few images.
 
-    It cannot be called from inside another `jit`, and its outputs may hold no named tuple.
+    It is called as `core(network, *static)(inputs)`, and not from inside another `jit`. Its outputs
+    may hold no named tuple.
     """
 
     def traced(layout: Layout, static: tuple[Hashable, ...], *arrays: Any) -> Any:
@@ -39,17 +40,15 @@ def core(function: Callable[..., Any]) -> Callable[..., Any]:
 
         return traces.call(run, f"{function.__name__} {static} {layout}", *arrays)
 
+    traced.__name__ = function.__name__  # For logs and profiles.
+
     @cache
     def jitted(goal: str) -> Callable[..., Any]:
-        traced.__name__ = function.__name__  # For logs and profiles.
         return jax.jit(traced, static_argnums=(0, 1), compiler_options=options(goal))
 
-    @wraps(function)
-    def call(network: Network[Any] | None, inputs: Any, *static: Hashable) -> Any:
+    def bound(network: Network[Any] | None, *static: Hashable) -> Callable[[Any], Any]:
         layout, weights = packed(network)
-        goal = (
-            "throughput" if network and network.trunk else "latency"
-        )  # DINOv2's layers are large.
-        return jitted(goal)(layout, static, weights, inputs)
+        large_layers = network is not None and network.trunk
+        return partial(jitted("throughput" if large_layers else "latency"), layout, static, weights)
 
-    return call
+    return bound

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 THREADS = max(2, min(os.cpu_count() or 1, 4))
 
-_lock = threading.Lock()
+_lock = threading.RLock()  # The collector may close a generator that holds the limit.
 _limits: list[Any] = []  # The one limit, once for each thread that needs it.
 
 
@@ -39,7 +39,10 @@ def in_threads(
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Holds BLAS to one thread. The setting is the process's, so the last to leave restores it."""
+    """Holds BLAS, which JAX solves with, to one thread. Idle ones spin and take cores from XLA.
+
+    The setting is the process's, so the last to leave restores it.
+    """
     with _lock:
         _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
         _let_go()

@@ -21,7 +21,7 @@ def scaled(_, x, factor):
     return x * factor * int(source.read_text())
 
 traces.keep_in(Path(sys.argv[1]), [source := Path(sys.argv[2])])
-print(*(scaled(None, np.float32(x), factor) for x, factor in [(2, 3), ([2], 3), (2, 4)]))
+print(*(scaled(None, factor)(np.float32(x)) for x, factor in [(2, 3), ([2], 3), (2, 4)]))
 """
 
 
@@ -41,19 +41,19 @@ def test_xla_takes_the_options_and_one_that_it_has_dropped_is_left_out(goal, mon
 def test_a_core_sees_weights_that_are_replaced_or_changed_in_place():
     leaves = {"kernel": jnp.eye(2), "gain": jnp.float32([2, 3]), "bias": jnp.float32([10, 20])}
     network, x = Network(None, {"params": leaves}), np.float32([1, 2])
-    assert layer(network, x).tolist() == [12, 26]
+    assert layer(network)(x).tolist() == [12, 26]
     leaves["gain"] += 1
-    assert layer(network, x).tolist() == [13, 28]
+    assert layer(network)(x).tolist() == [13, 28]
     leaves["bias"] = np.float32([30, 20])
-    assert layer(network, x).tolist() == [33, 28]
+    assert layer(network)(x).tolist() == [33, 28]
     leaves["bias"][0] = 0
-    assert layer(network, x).tolist() == [3, 28]
+    assert layer(network)(x).tolist() == [3, 28]
 
 
 def test_a_core_gives_what_the_unfolded_network_does(params, cat):
     crops = cat[None, :128, :128]
     expected = jax.jit(Network.__call__)(params.evidence, crops)
-    got = compiling.core(Network.__call__)(params.evidence, crops)
+    got = compiling.core(Network.__call__)(params.evidence)(crops)
     np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
