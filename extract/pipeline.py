@@ -34,6 +34,7 @@ from vision_jax.threads import in_threads, one_blas_thread
 Item = TypeVar("Item")
 Note = TypeVar("Note")
 
+IN_FLIGHT = 4  # Even on two cores, as a thread waits for XLA most of the time.
 SALIENCY_AREA = 600  # The photo's pixels for each superpixel, as near as
 SALIENCY_GRIDS = (10, 14, 19)  # so many along each side allow. Each compiles once.
 SALIENCY_TILE = 15  # A superpixel's side at the size that is worked on.
@@ -170,4 +171,4 @@ def _in_chunks(
         outputs = jax.tree.map(np.asarray, outputs)
         return [(jax.tree.map(itemgetter(row), outputs), note) for row, note in enumerate(notes)]
 
-    return chain.from_iterable(in_threads(run, chunked(items)))
+    return chain.from_iterable(in_threads(run, chunked(items), IN_FLIGHT))
