@@ -10,6 +10,9 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
+# The controller sees only libraries that are loaded. Loading it later, in a thread, can deadlock
+# with JAX doing so in another.
+import scipy.linalg  # noqa: F401
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -63,6 +66,4 @@ def _let_go() -> None:
 
 @cache
 def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401 (The controller sees only libraries that are loaded.)
-
     return ThreadpoolController().select(user_api="blas")

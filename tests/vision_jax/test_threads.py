@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import pytest
-import scipy.linalg  # noqa: F401 (It loads the BLAS that JAX solves with.)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from vision_jax.threads import in_threads, one_blas_thread
