@@ -25,23 +25,26 @@ class CropMask(NamedTuple):
         return affine.covered_pixels(self.region, shape)
 
     def above_cut(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.uint8]]:
-        """Its window, and the soft mask there, which is zero outside the object.
+        """Its window, and the soft mask there, which is zero outside the object."""
+        window, soft, inside = self._cut(shape)
+        return window, np.multiply(soft, inside.view(np.uint8), out=soft)
 
-        Cutting after the enlargement keeps edges smooth. The cut is at half of the highest value,
-        so that a doubtful or tiny object still has a mask.
+    def enlarged(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.bool_]]:
+        """Its window, and the mask there."""
+        window, _, inside = self._cut(shape)
+        return window, inside
+
+    def _cut(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.uint8], NDArray[np.bool_]]:
+        """Cutting after the enlargement keeps edges smooth.
+
+        The cut is at half of the highest value, so that a doubtful or tiny object still has a mask.
         """
         rows, columns = window = self.window(shape)
         to_photo = affine.inverse(affine.view_of(self.region, len(self.soft)))
         view = affine.shift(-columns.start, -rows.start) @ to_photo
         size = (rows.stop - rows.start, columns.stop - columns.start)
         soft = affine.warp(self.soft, view, size, fill=(0,))
-        soft *= (soft > soft.max() // 2).view(np.uint8)
-        return window, soft
-
-    def enlarged(self, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.bool_]]:
-        """Its window, and the mask there."""
-        window, soft = self.above_cut(shape)
-        return window, soft > 0
+        return window, soft, soft > soft.max() // 2
 
 
 def checked_xyxy(boxes: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:

@@ -12,6 +12,8 @@ from extract.depth import DepthMap
 from extract.grasps import Grasp, find_grasps
 from glance_jax.boxes import area_xyxy, iou_xyxy
 
+BAND = 128  # Rows settled at a time, which stay in the cache.
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -62,8 +64,11 @@ class Scene:
         owners, claims = np.zeros(self.shape, np.uint8), np.zeros(self.shape, np.uint16)
         for row in self._contested:
             window, soft = self.crop_masks[row].above_cut(self.shape)
-            claim = soft * np.uint16(np.ceil(255 * weights[row] / weights.max()))
-            won = (claim > claims[window]).view(np.uint8) * np.uint8(row + 1)
-            np.maximum(owners[window], won, out=owners[window])  # Rows come in rising order.
-            np.maximum(claims[window], claim, out=claims[window])
+            weight = np.uint16(np.ceil(255 * weights[row] / weights.max()))
+            for top in range(0, len(soft), BAND):
+                band = np.s_[top : top + BAND]
+                claim, best, owner = soft[band] * weight, claims[window][band], owners[window][band]
+                won = (claim > best).view(np.uint8) * np.uint8(row + 1)
+                np.maximum(owner, won, out=owner)  # Rows come in rising order.
+                np.maximum(best, claim, out=best)
         return owners

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+AXES = ("NHWC", "HWIO", "NHWC")
 UNROLLED = 20  # Pixels in one turn of the loop of a kernel's gradient.
 
 
@@ -29,6 +30,8 @@ def convolve(
     elif on_cpu and len(kernel) == 1:
         x = x[:, ::stride, ::stride]
         y = (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
+    elif on_cpu and (kernel.shape[:3], stride, x.shape[2] % 2) == ((3, 3, 3), 2, 0):
+        y = _stem(x, kernel)
     else:
         y = _native(x, kernel, stride, depthwise)
     return y.astype(given)
@@ -76,9 +79,17 @@ def _native(x: Array, kernel: Array, stride: int, depthwise: bool) -> Array:
         kernel,
         (stride, stride),
         [(len(kernel) // 2,) * 2] * 2,
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        dimension_numbers=AXES,
         feature_group_count=x.shape[-1] if depthwise else 1,
     )
+
+
+def _stem(rgb: Array, kernel: Array) -> Array:
+    """At stride 2, on pairs of pixels as eight channels, which XLA gathers faster than three."""
+    batch, height = rgb.shape[:2]
+    pairs = jnp.pad(rgb, [(0, 0), (1, 1), (1, 1), (0, 1)]).reshape(batch, height + 2, -1, 8)
+    kernel = jnp.pad(kernel, [(0, 0), (0, 1), (0, 1), (0, 0)]).reshape(3, 2, 8, -1)
+    return jax.lax.conv_general_dilated(pairs, kernel, (2, 1), "VALID", dimension_numbers=AXES)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))

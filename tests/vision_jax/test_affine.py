@@ -33,3 +33,13 @@ def test_shrinking_does_not_alias(height):
 def test_a_view_beside_the_photo_is_all_fill(cat):
     view = affine.view_of([-90, -90, -50, -50], 8)
     assert (affine.warp(cat, view, (8, 8)) == affine.GREY).all()
+
+
+def test_a_view_drawn_in_bands_has_no_seams(cat):
+    view = affine.view_of([100, 50, 300, 250], 400, degrees=10)
+    points = affine.inverse(view) @ [
+        *(np.indices((400, 400))[::-1].reshape(2, -1) + 0.5),
+        [1] * 400**2,
+    ]
+    expected = ndimage.map_coordinates(cat[..., 1], points[1::-1] - 0.5, float, order=1)
+    np.testing.assert_allclose(affine.warp(cat, view, (400, 400))[..., 1].ravel(), expected, atol=4)

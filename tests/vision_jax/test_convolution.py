@@ -5,12 +5,13 @@ import pytest
 from vision_jax.convolution import convolve, convolve_transposed
 
 
-@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize(("depthwise", "inputs"), [(False, 3), (False, 4), (True, 4)])
 @pytest.mark.parametrize(("size", "stride"), [(1, 1), (3, 1), (3, 2), (5, 2)])
-def test_values_and_gradients_match_lax(size, stride, depthwise):
+def test_values_and_gradients_match_lax(size, stride, depthwise, inputs):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(2, 7, 10, 4)).astype(np.float32)
-    kernel = rng.normal(size=(size, size, *((1, 4) if depthwise else (4, 6)))).astype(np.float32)
+    x = rng.normal(size=(2, 7 + size // 5, 10, inputs)).astype(np.float32)
+    channels = (1, inputs) if depthwise else (inputs, 6)
+    kernel = rng.normal(size=(size, size, *channels)).astype(np.float32)
 
     def ours(x, kernel):
         return convolve(x, kernel, stride=stride, depthwise=depthwise)
