@@ -22,6 +22,7 @@ from extract.instances import read_coco
 from extract.metrics import edge_iou, mask_iou
 from launch.evaluate import evaluate
 from vision_jax import pictures
+from vision_jax.affine import Pyramid
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs/comparison.md"
@@ -77,7 +78,7 @@ def ap_rows() -> list[list[str]]:
 def module_rows() -> list[list[str]]:
     """Median times on scikit-image's cat at 640x480."""
     params, frame = extract.load_params(), cv2.resize(skimage.data.chelsea(), (640, 480))
-    boxed = pipeline.Boxed(frame, extract.detect_boxes(params, frame).boxes[0])
+    boxed = pipeline.Boxed(Pyramid(frame), extract.detect_boxes(params, frame).boxes[0])
 
     def median(function: Callable[..., object], *args: object) -> float:
         case = partial(time_each, lambda _: function(*args), range(30))

@@ -20,7 +20,6 @@ from vision_jax.compiling import options
 BLOCKS = 4
 
 
-@partial(jax.jit, static_argnames="tile", compiler_options=options("latency"))
 def labels_of(rgb: np.ndarray, tile: int) -> np.ndarray:
     """As the default method runs it, from RGB."""
     return slic(linear_lab(rgb), tile=tile, compactness=COMPACTNESS, rounds=ROUNDS).labels()
@@ -35,6 +34,7 @@ def quality(labels: np.ndarray, truths: np.ndarray) -> list[str]:
 def rows() -> Rows:
     """On GrabCut's photos, at a crop's size and at a frame's."""
     objects, table = read_coco(Path("data/grabcut"), "val"), []
+    jitted = jax.jit(labels_of, static_argnames="tile", compiler_options=options("latency"))
     with tempfile.TemporaryDirectory() as folder, peer("slic/peer.py") as ask:
         for size, tile in (((128, 128), 8), ((640, 480), 16)):
             photos = np.array([affine.resize(one.photo(), *size) for one in objects])
@@ -42,7 +42,7 @@ def rows() -> Rows:
             np.save(Path(folder, "photos.npy"), photos)
 
             def ours(rgb: np.ndarray, tile: int = tile) -> np.ndarray:
-                return np.asarray(labels_of(rgb, tile))
+                return np.asarray(jitted(rgb, tile))
 
             cases = {"ours": partial(time_each, ours, photos)}
             cases |= {name: partial(ask, name, folder, tile) for name in ("OpenCV", "fast-slic")}

@@ -15,7 +15,7 @@ from launch.step import initial_state
 from launch.train import keep_freed_memory
 
 STEPS = {"glance_fast": 5, "cpnet_sbu": 1}  # In each block.
-BLOCKS = 3
+BLOCKS = 7
 
 
 def pair(name: str) -> Rows:

@@ -1,6 +1,7 @@
 """Photo in, boxes, masks and shadows out."""
 
 import dataclasses
+import math
 import os
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -18,8 +19,9 @@ from extract.params import Params
 from extract.results import Boxes, Targets
 from extract.saliency import SALIENCY
 from extract.scene import Scene
+from vision_jax.affine import Pyramid
 from vision_jax.errors import InputError, unknown
-from vision_jax.images import ImageLike, Rgb, as_rgb
+from vision_jax.images import ImageLike, as_rgb
 from vision_jax.pictures import preview
 from vision_jax.threads import in_threads
 
@@ -34,7 +36,8 @@ def detect_boxes(
     min_score: float | None = None,
 ) -> Boxes:
     """The boxes, scores and labels of `segment_target`, without the work of the masks."""
-    return _detect(params, [as_rgb(img)], *checked_filter(params, target, min_score))[0]
+    photo = Pyramid(as_rgb(img), params.glance.config.size)
+    return _detect(params, [photo], *checked_filter(params, target, min_score))[0]
 
 
 def segment_target(
@@ -120,7 +123,8 @@ def segment_batch(
     wanted, threshold = checked_filter(params, target, min_score)
 
     def segment(chunk: list[tuple[int, ImageLike]]) -> list[Targets]:
-        photos = {n: as_rgb(img) for n, img in chunk}
+        side = params.glance.config.size if boxes is None else math.inf
+        photos = {n: Pyramid(as_rgb(img), side) for n, img in chunk}
         if boxes is None:
             found = _detect(params, [*photos.values()], wanted, threshold)
         else:
@@ -192,24 +196,28 @@ def checked_filter(
     return wanted, config.min_score if min_score is None else min_score
 
 
-def _detect(params: Params, photos: list[Rgb], wanted: list[str], min_score: float) -> list[Boxes]:
+def _detect(
+    params: Params, photos: list[Pyramid], wanted: list[str], min_score: float
+) -> list[Boxes]:
     classes, results = params.glance.config.classes, []
     found = pipeline.find_boxes(params.glance, photos, min_score)
     for photo, (boxes, scores, labels) in zip(photos, found, strict=True):
         names = [classes[label] for label in labels]
         columns = np.asarray(boxes, np.float32), np.asarray(scores), names, np.asarray(labels)
-        every = Boxes(*columns, photo.shape[:2], preview(photo))
+        every = Boxes(*columns, photo.shape[:2], preview(photo.levels[0]))
         results.append(every[[row for row, name in enumerate(names) if name in wanted]])
     return results
 
 
-def _given(photo: Rgb, boxes: ArrayLike) -> Boxes:
+def _given(photo: Pyramid, boxes: ArrayLike) -> Boxes:
     xyxy = checked_xyxy(boxes, photo.shape).astype(np.float32)
     scores, ids = np.ones(len(xyxy), np.float32), np.zeros(len(xyxy), np.int32)
-    return Boxes(xyxy, scores, [GIVEN_LABEL] * len(xyxy), ids, photo.shape[:2], preview(photo))
+    return Boxes(
+        xyxy, scores, [GIVEN_LABEL] * len(xyxy), ids, photo.shape[:2], preview(photo.levels[0])
+    )
 
 
-def _probability(photo: Rgb, shadows: Shadows) -> NDArray[np.float32]:
+def _probability(photo: Pyramid, shadows: Shadows) -> NDArray[np.float32]:
     if not isinstance(shadows, Shadows):
         raise InputError(f"shadows= takes the result of detect_shadows, not {type(shadows)}.")
     if shadows.shape != photo.shape[:2]:

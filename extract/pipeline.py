@@ -26,6 +26,7 @@ from extract.solver import Solved
 from glance_jax.boxes import area_xyxy
 from glance_jax.detect import Detections, DetectorConfig, canvas_region, canvas_to_boxes
 from vision_jax import affine
+from vision_jax.affine import Pyramid
 from vision_jax.compiling import core
 from vision_jax.images import Rgb
 from vision_jax.network import Network
@@ -55,14 +56,14 @@ def chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 def find_boxes(
-    network: Network[DetectorConfig], photos: Iterable[Rgb], min_score: float
+    network: Network[DetectorConfig], photos: Iterable[Pyramid], min_score: float
 ) -> Iterator[Detections]:
     """Each photo's objects, in its own pixels and clipped to it."""
     size = network.config.size
 
-    def canvas(photo: Rgb) -> tuple[Rgb, tuple[affine.View, tuple[int, ...]]]:
+    def canvas(photo: Pyramid) -> tuple[Rgb, tuple[affine.View, tuple[int, ...]]]:
         view = affine.view_of(canvas_region(photo.shape), size)
-        return affine.warp(photo, view, (size, size)), (view, photo.shape)
+        return photo.warp(view, size), (view, photo.shape)
 
     detector = _boxes_chunk(network)
 
@@ -78,7 +79,7 @@ def find_boxes(
 class Boxed(NamedTuple):
     """An object to cut a mask for: its photo, its xyxy box, and the photo's shadow probability."""
 
-    photo: Rgb
+    photo: Pyramid
     box: NDArray[Any]
     shadow: NDArray[np.float32] | None = None
 
@@ -105,7 +106,7 @@ def mask_steps(
     network: Network[AnyEvidenceConfig], photo: Rgb, box: NDArray[Any], method: str
 ) -> tuple[Rgb, NDArray[np.float64], Solved]:
     """One box's crop, the xyxy region that it shows, and the solve on it."""
-    crop, region = _cut(network.config, photo, box, method)
+    crop, region = _cut(network.config, Pyramid(photo), box, method)
     with one_blas_thread():
         return crop, region, jax.device_get(_steps(network, crop, method)[0])
 
@@ -121,16 +122,16 @@ def find_saliency(photo: Rgb, method: str) -> NDArray[np.float32]:
 
 
 def _cut(
-    config: AnyEvidenceConfig, photo: Rgb, box: NDArray[Any], method: str
+    config: AnyEvidenceConfig, photo: Pyramid, box: NDArray[Any], method: str
 ) -> tuple[Rgb, NDArray[np.float64]]:
     """The crop around a box, and the xyxy region that it shows."""
     box = affine.clip_xyxy(box, photo.shape)
     if method == "paper":
         region = affine.clip_xyxy(grow_xyxy(box, PAPER_MARGIN), photo.shape)
         view = affine.view_of(region, PAPER_SIZE)
-        return affine.warp(photo, view, (PAPER_SIZE, PAPER_SIZE), fill=None), region
+        return photo.warp(view, PAPER_SIZE, fill=None), region
     region, size = grow_xyxy(box, config.margin), 2 * config.size
-    return affine.warp(photo, affine.view_of(region, size), (size, size)), region
+    return photo.warp(affine.view_of(region, size), size), region
 
 
 @core

@@ -95,6 +95,23 @@ def resize(image: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     return warp(image, view, (height, width), fill=None)
 
 
+class Pyramid:
+    """An image with its halvings, for views that would each halve it again."""
+
+    def __init__(self, image: NDArray[Any], side: float = math.inf) -> None:
+        """It is halved while both sides are over twice `side`; by default, never."""
+        self.levels, self.shape = [image], image.shape
+        while min(self.levels[-1].shape[:2]) > 2 * side:
+            self.levels.append(_shrunk(self.levels[-1], 2, 2))
+
+    def warp(self, view: View, side: int, *, fill: tuple[int, ...] | None = GREY) -> NDArray[Any]:
+        """A square view, from the smallest level that has the pixels for it."""
+        level = 0
+        while level + 1 < len(self.levels) and np.hypot(*view[:2, :2]).max() < 0.5:
+            level, view = level + 1, view * [2, 2, 1]
+        return warp(self.levels[level], view, (side, side), fill=fill)
+
+
 def _shrunk(image: NDArray[Any], across: int, down: int) -> NDArray[Any]:
     """By a factor of one or two on each axis."""
     small = np.empty((len(image) // down, image.shape[1] // across, *image.shape[2:]), image.dtype)

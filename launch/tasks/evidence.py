@@ -23,6 +23,7 @@ from launch import splits
 from launch.config import Config
 from launch.features import FeatureCache
 from launch.tasks.base import Request, Scorer, Task, Tree, forward, initialiser
+from vision_jax.affine import Pyramid
 from vision_jax.errors import InputError
 from vision_jax.network import Network
 
@@ -89,7 +90,7 @@ def mask_scores(
     """Each method's means over objects, scored at the photo's size, from true or `loose` boxes."""
     rng = np.random.default_rng(0)
     boxed = (
-        pipeline.Boxed(one.photo(), loosened(rng, one.box) if loose else one.box)
+        pipeline.Boxed(Pyramid(one.photo()), loosened(rng, one.box) if loose else one.box)
         for one in instances
     )
     found = map(partial(pipeline.find_masks, network), tee(boxed, len(methods)), methods)

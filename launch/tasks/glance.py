@@ -28,6 +28,7 @@ from launch.config import Config
 from launch.features import FeatureCache
 from launch.tasks.base import Request, Scorer, Task, Tree, forward, initialiser
 from launch.tasks.glance_report import coco_report, voc_report
+from vision_jax.affine import Pyramid
 from vision_jax.errors import InputError, each, unknown
 from vision_jax.images import Rgb, read_image, read_reduced
 from vision_jax.network import Network
@@ -164,7 +165,7 @@ def _divided(
 
 
 def _detect(network: Network[DetectorConfig], photos: Sequence[LabelledPhoto]) -> list[Detections]:
-    images = (read_image(photo.path) for photo in photos)
+    images = (Pyramid(read_image(photo.path)) for photo in photos)
     return list(pipeline.find_boxes(network, images, metrics.AP_MIN_SCORE))
 
 

@@ -43,3 +43,15 @@ def test_a_view_drawn_in_bands_has_no_seams(cat):
     ]
     expected = ndimage.map_coordinates(cat[..., 1], points[1::-1] - 0.5, float, order=1)
     np.testing.assert_allclose(affine.warp(cat, view, (400, 400))[..., 1].ravel(), expected, atol=4)
+
+
+@pytest.mark.parametrize("region", [[0, 0, 451, 300], [100, 50, 250, 200], [90, 60, 130, 290]])
+def test_a_pyramid_shows_what_the_whole_image_does(cat, region):
+    smooth, view = ndimage.gaussian_filter(cat, (6, 6, 0)), affine.view_of(region, 32)
+    pyramid = affine.Pyramid(smooth, 32)
+    assert [len(level) for level in pyramid.levels] == [300, 150, 75, 37]
+    got, expected = (
+        pyramid.warp(view, 32, fill=None),
+        affine.warp(smooth, view, (32, 32), fill=None),
+    )
+    np.testing.assert_allclose(got, expected.astype(int), atol=4)
