@@ -143,7 +143,7 @@ def test_an_accelerators_chunks_give_the_same_results(params, cat, monkeypatch):
     expected = [extract.segment_target(params, photo) for photo in photos]
     monkeypatch.setattr(pipeline, "chunk_size", lambda: 3)
     for module in (api, pipeline):  # See `chunk_size`.
-        monkeypatch.setattr(module, "in_threads", map)
+        monkeypatch.setattr(module, "in_threads", lambda function, items, *_: map(function, items))
     for got, alone in zip(extract.segment_batch(params, iter(photos)), expected, strict=True):
         assert got.labels == alone.labels
         assert mask_iou(got.masks, alone.masks) > 0.99
