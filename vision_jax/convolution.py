@@ -117,7 +117,7 @@ def _backward(stride: int, saved: list[Array], dy: Array) -> tuple[Array, Array]
 
 
 def _kernel_gradient(x: Array, dy: Array, size: int, stride: int) -> Array:
-    """The sum of each pixel's patch times its gradient, in a twentieth of autodiff's time."""
+    """The sum of each pixel's patch times its gradient. Autodiff's is many times slower."""
     x, (batch, height, width, channels) = _padded(x, size), dy.shape
     # The pixels of a few rows are added in one fused loop. With under 16 of them, XLA would take
     # the slicing into that loop too, and then not vectorise it.
